@@ -1,0 +1,37 @@
+"""Texture classification by the geometry of Gaussian mixtures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gmmtex.density.grid import GridMixture as GridMixture
+    from gmmtex.density.ipe import ipe as ipe
+    from gmmtex.errors import InputError as InputError
+    from gmmtex.estimator import TextureClassifier as TextureClassifier
+    from gmmtex.measures.pairwise import pairwise as pairwise
+    from gmmtex.mixtures.batch import Mixtures as Mixtures
+    from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `gmmtex --help` loads neither numba nor scikit-learn.
+_HOMES = {
+    "GridMixture": "density.grid",
+    "InputError": "errors",
+    "Mixtures": "mixtures.batch",
+    "TextureClassifier": "estimator",
+    "fit_mixtures": "mixtures.fits",
+    "ipe": "density.ipe",
+    "pairwise": "measures.pairwise",
+}
+__all__ = ["GridMixture", "InputError", "Mixtures", "TextureClassifier", "fit_mixtures", "ipe", "pairwise"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gmmtex' has no attribute {name!r}")
+    return getattr(import_module(f"gmmtex.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

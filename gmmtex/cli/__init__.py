@@ -1,0 +1,1 @@
+"""Thin Typer commands. Each imports its work when it runs, which keeps `--help` quick."""

@@ -1,0 +1,1 @@
+"""Where images come from: the public sets, class folders and the demo."""

@@ -1,0 +1,22 @@
+"""The error that users can mend, and the phrases its messages share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that gmmtex cannot use. The message names the cause and the remedy."""
+
+
+def suggest(word: object, valid: Iterable[str]) -> str:
+    """A sentence with the valid name nearest to `word`, and the other choices."""
+    choices = list(valid)
+    nearest = get_close_matches(str(word), choices, n=1, cutoff=0.4)
+    guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"{guess}Choose from: {listed(choices, most=30)}."
+
+
+def listed(names: Sequence[object], most: int = 5) -> str:
+    """The first few names, and a count of the rest."""
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -1,0 +1,1 @@
+"""The pipeline, with its configs, splits, cache and stored files."""

@@ -1,0 +1,1 @@
+"""From pixels to sets of descriptors."""

@@ -1,0 +1,1 @@
+"""The embedding of mixtures into SPD matrices, and the geometry there."""

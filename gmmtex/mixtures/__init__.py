@@ -1,0 +1,1 @@
+"""From sets of descriptors to Gaussian mixtures."""
