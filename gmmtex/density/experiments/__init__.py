@@ -1,0 +1,1 @@
+"""The four experiments behind `gmmtex density`, and their plots."""
