@@ -1,0 +1,39 @@
+"""Equal Gaussians on a one-dimensional grid, and the soft assignment of a point to those near it."""
+
+import math
+
+from gmmtex.arrays import Floats
+from gmmtex.compiled import kernel
+
+
+@kernel
+def nearby_shares(position: float, n_units: int, width: float, shares: Floats) -> tuple[int, int]:
+    """Share one point among the units nearest to it, in proportion to their densities there.
+
+    Unit i is centred at low + (i + ½)·spacing. `position` is (x − low) / spacing and `width` is σ / spacing.
+    At most `len(shares)` units are touched. Returns the first one and their count; `shares[:count]` sums to 1,
+    also for a point far outside the grid.
+    """
+    nearest = int(min(max(position, 0.0), n_units - 1.0))
+    count = min(len(shares), n_units)
+    first = min(max(nearest - count // 2, 0), n_units - count)
+    offset, precision = position - nearest - 0.5, 1 / (width * width)
+    decay = math.exp(-precision)
+    shares[nearest - first] = total = 1.0
+    # From one unit to the next, the density changes by a ratio that itself shrinks by `decay`.
+    share, ratio = 1.0, math.exp((offset - 0.5) * precision)
+    for unit in range(nearest - first + 1, count):
+        share *= ratio
+        ratio *= decay
+        shares[unit] = share
+        total += share
+    share, ratio = 1.0, math.exp((-offset - 0.5) * precision)
+    for unit in range(nearest - first - 1, -1, -1):
+        share *= ratio
+        ratio *= decay
+        shares[unit] = share
+        total += share
+    scale = 1 / total
+    for unit in range(count):
+        shares[unit] *= scale
+    return first, count
