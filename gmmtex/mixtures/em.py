@@ -1,0 +1,64 @@
+"""Expectation–maximisation with full covariances, from a k-means start."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from gmmtex.arrays import Floats, Indices
+from gmmtex.compiled import kernel
+from gmmtex.mixtures.e_step import e_step
+from gmmtex.mixtures.kmeans import cluster
+from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
+from gmmtex.mixtures.point_tiles import order_by, tile_points
+from gmmtex.mixtures.separate import Parameters, SeparateFit
+
+
+class Em(SeparateFit):
+    """EM with the steps and the stopping rule of scikit-learn's `GaussianMixture`."""
+
+    tolerance: float = Field(default=1e-3, ge=0)
+    """The change in the mean log-likelihood below which EM stops."""
+    max_iterations: int = Field(default=100, ge=0, le=1_000_000)
+
+    def _fit_all(self, points: Floats, bounds: Indices, seeds: Indices, out: Parameters) -> int:
+        rule = self.tolerance, self.max_iterations
+        return _fit_all(points, bounds, seeds, self.shrinkage, self.regularisation, *rule, out)
+
+
+@kernel
+def _fit_all(
+    points: Floats,
+    bounds: Indices,
+    seeds: Indices,
+    shrinkage: float,
+    regularisation: float,
+    tolerance: float,
+    max_iterations: int,
+    out: Parameters,
+) -> int:
+    n_sets, components, size = out[1].shape
+    work, factors, overall = workspace(size), np.zeros((components, size + 3, size)), np.zeros((size, size))
+    repairs = 0
+    for row in range(n_sets):
+        own = points[bounds[row] : bounds[row + 1]]
+        mixture = weights, means, covariances = out[0][row], out[1][row], out[2][row]
+        labels = cluster(own, components, seeds[row], np.int64(300))[1]
+        order = order_by(labels, components)
+        tiles, present = tile_points(own, order)
+        shares = np.zeros((components, len(present)))
+        for place in range(len(own)):
+            shares[labels[order[place]], place] = 1
+        if shrinkage:
+            moments(tiles, present, means[0], overall, work)
+        previous, converged = -math.inf, False
+        for iteration in range(max_iterations + 1):
+            last = converged or iteration == max_iterations
+            repaired = m_step(tiles, shares, overall, shrinkage, regularisation, mixture, work)
+            repaired |= factorise(covariances, factors, last)
+            if last:
+                repairs += repaired
+                break
+            likelihood = e_step(tiles, present, weights, means, factors, shares) / len(own)
+            converged, previous = abs(likelihood - previous) < tolerance, likelihood
+    return repairs

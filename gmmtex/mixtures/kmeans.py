@@ -1,0 +1,171 @@
+"""Seeded k-means: a greedy k-means++ start (Arthur and Vassilvitskii 2007), then Lloyd's iterations."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gmmtex.arrays import Floats, Indices
+from gmmtex.compiled import kernel
+from gmmtex.lanes import LANES, Lanes, lane_sum, load, minimum, scratch, select, splat, store
+from gmmtex.mixtures.point_tiles import order_by, tile_points
+
+TRIALS = 4
+"""Candidates for each new centre, and the number of centres measured in one pass over a tile."""
+TOLERANCE = 1e-4
+"""The squared movement of the centres, as a share of the data's mean variance, that counts as rest."""
+
+
+class Clusters(NamedTuple):
+    centres: Floats
+    """(K, n). With fewer distinct points than clusters, the spare centres repeat the first."""
+    labels: Indices
+    """(m,): each point's nearest centre."""
+    inertia: float
+    """The sum of squared distances to the nearest centres."""
+
+
+def k_means(points: Floats, n_clusters: int, seed: int, *, max_iterations: int = 300) -> Clusters:
+    """Cluster one or more finite points (m, n)."""
+    points = np.require(points, np.float64, "CW")
+    return Clusters(*cluster(points, int(n_clusters), int(seed), int(max_iterations)))
+
+
+@kernel
+def cluster(points: Floats, n_clusters: int, seed: int, max_iterations: int) -> tuple[Floats, Indices, float]:
+    """`k_means` for other kernels."""
+    count, dimension = points.shape
+    labels, sizes = np.zeros(count, np.int64), np.zeros(n_clusters, np.int64)
+    centres, sums = np.zeros((n_clusters, dimension)), np.zeros((n_clusters, dimension))
+    tiles, present = tile_points(points, order_by(labels, len(sizes)))
+    exhausted = _choose_centres(points, tiles, present, seed, centres)
+    sizes[0] = count
+    for point in range(count):
+        for j in range(dimension):
+            sums[0, j] += points[point, j]
+    scatter = splat(0.0)
+    for j in range(dimension):
+        mean = sums[0, j] / count
+        for tile in range(len(tiles)):
+            offset = load(tiles, tile * dimension + j) - mean
+            scatter += offset * offset * load(present, tile)
+    rest = TOLERANCE * lane_sum(scatter) / points.size
+
+    nearest, settled, inertia = scratch(len(tiles)), exhausted, 0.0
+    for iteration in range(max_iterations + 1):
+        inertia = _assign(tiles, present, centres, nearest)
+        if settled or iteration == max_iterations:
+            break
+        # Few points change sides, so moving only those between the sums is far quicker than adding anew.
+        for point in range(count):
+            old, new = labels[point], int(nearest[point])
+            if old != new:
+                labels[point] = new
+                sizes[old] -= 1
+                sizes[new] += 1
+                for j in range(dimension):
+                    sums[old, j] -= points[point, j]
+                    sums[new, j] += points[point, j]
+        movement = 0.0
+        for k in range(n_clusters):
+            for j in range(dimension if sizes[k] else 0):
+                shift = sums[k, j] / sizes[k] - centres[k, j]
+                centres[k, j] = sums[k, j] / sizes[k]
+                movement += shift * shift
+        if movement == 0:
+            break
+        settled = movement <= rest
+    for point in range(count):
+        labels[point] = int(nearest[point])
+    return centres, labels, inertia
+
+
+@kernel
+def _choose_centres(points: Floats, tiles: Floats, present: Floats, seed: int, centres: Floats) -> bool:
+    """Fill `centres` with points. Returns whether every point now lies on a centre."""
+    count, dimension = points.shape
+    n_tiles, trials = len(tiles), np.zeros((TRIALS, dimension))
+    # Squared distances to the nearest centre: so far, and with each trial. Equal ones make the first draw even.
+    gaps, tried, totals = scratch(n_tiles), scratch(TRIALS * n_tiles), np.zeros(TRIALS)
+    for tile in range(n_tiles):
+        store(gaps, tile, load(present, tile))
+    total = float(count)
+    for k in range(len(centres)):
+        for trial in range(TRIALS):
+            point = _draw(gaps, total * _uniform(seed, k * TRIALS + trial if k else 0), count)
+            for j in range(dimension):
+                trials[trial, j] = points[point, j] if total > 0 else centres[0, j]
+            totals[trial] = 0
+        for tile in range(n_tiles):
+            known = load(gaps, tile) if k else select(load(present, tile) > 0, math.inf, 0.0)
+            distances = _distances(tiles, tile, trials, 0)
+            for trial in range(TRIALS):
+                gap = minimum(distances[trial], known)
+                store(tried, trial * n_tiles + tile, gap)
+                totals[trial] += lane_sum(gap)
+        best = 0
+        for trial in range(TRIALS):
+            best = trial if totals[trial] < totals[best] else best
+        total = totals[best]
+        for tile in range(n_tiles):
+            store(gaps, tile, load(tried, best * n_tiles + tile))
+        for j in range(dimension):
+            centres[k, j] = trials[best, j]
+    return total == 0
+
+
+@kernel
+def _draw(weights: Floats, target: float, count: int) -> int:
+    """The first point at which the running sum of the weights passes `target`."""
+    tile = 0
+    while (tile + 1) * LANES < count and target >= lane_sum(load(weights, tile)):
+        target -= lane_sum(load(weights, tile))
+        tile += 1
+    point = tile * LANES
+    while point + 1 < count and target >= weights[point]:
+        target -= weights[point]
+        point += 1
+    return point
+
+
+@kernel
+def _uniform(seed: int, draw: int) -> float:
+    """SplitMix64's `draw`-th number, in [0, 1). It has no state, so threads and batches cannot change it."""
+    bits = np.uint64(seed) + np.uint64(draw + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def _assign(tiles: Floats, present: Floats, centres: Floats, nearest: Floats) -> float:
+    """Write each point's nearest centre, the first of equals, and return the inertia."""
+    inertia = splat(0.0)
+    for tile in range(len(tiles)):
+        least, label = splat(math.inf), splat(0.0)
+        for first in range(0, len(centres), TRIALS):
+            distances = _distances(tiles, tile, centres, first)
+            for offset in range(TRIALS):
+                label = select(distances[offset] < least, first + offset, label)
+                least = minimum(distances[offset], least)
+        store(nearest, tile, label)
+        inertia += least * load(present, tile)
+    return lane_sum(inertia)
+
+
+@kernel(forceinline=True)
+def _distances(tiles: Floats, tile: int, centres: Floats, first: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Squared distances from a tile's points to four centres; past the end, the last centre repeats."""
+    last, dimension = len(centres) - 1, tiles.shape[1]
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    a = b = c = d = splat(0.0)
+    for j in range(dimension):
+        x = load(tiles, tile * dimension + j)
+        p, q, r, s = (
+            x - centres[first, j],
+            x - centres[second, j],
+            x - centres[third, j],
+            x - centres[fourth, j],
+        )
+        a, b, c, d = a + p * p, b + q * q, c + r * r, d + s * s
+    return a, b, c, d

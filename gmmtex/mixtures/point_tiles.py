@@ -1,0 +1,40 @@
+"""The layout that the fits compute in: one SIMD lane holds one point.
+
+Points (m, n) become tiles (⌈m / LANES⌉, n, LANES). One number per point, such as a component's share of it,
+is a row of ⌈m / LANES⌉·LANES numbers in the same order.
+"""
+
+import numpy as np
+
+from gmmtex.arrays import Floats, Indices
+from gmmtex.compiled import kernel
+from gmmtex.lanes import LANES, scratch
+
+
+@kernel
+def tile_points(points: Floats, order: Indices) -> tuple[Floats, Floats]:
+    """The points as tiles, in `order`, and a row that is 1 for a point and 0 for the copies that fill up."""
+    count, dimension = points.shape
+    n_tiles = (count + LANES - 1) // LANES
+    tiles = scratch(n_tiles * dimension).reshape(n_tiles, dimension, LANES)
+    present = scratch(n_tiles)
+    for place in range(n_tiles * LANES):
+        point = order[min(place, count - 1)]
+        present[place] = place < count
+        for j in range(dimension):
+            tiles[place // LANES, j, place % LANES] = points[point, j]
+    return tiles, present
+
+
+@kernel
+def order_by(labels: Indices, n_labels: int) -> Indices:
+    """The stable order that sorts the labels. Tiles of like points let the fits skip distant components."""
+    places, order = np.zeros(n_labels + 1, np.int64), np.zeros(len(labels), np.int64)
+    for label in labels:
+        places[label + 1] += 1
+    for label in range(n_labels):
+        places[label + 1] += places[label]
+    for point in range(len(labels)):
+        order[places[labels[point]]] = point
+        places[labels[point]] += 1
+    return order
