@@ -1,7 +1,7 @@
 """Householder bidiagonalisation, one matrix in each lane: the bulk of both the distance and the logarithm.
 
 A matrix of size n lives in a flat tile of `matrix_runs(n)` runs, and its entry (i, j) is the run
-`entry(n, i, j)`. The rest of the tile is working room, and must start as zeros.
+`entry(n, i, j)`. The rest of the tile is a margin, which must start as zeros.
 """
 
 from numba.extending import register_jitable
@@ -10,21 +10,24 @@ from gmmtex.arrays import Floats
 from gmmtex.compiled import kernel
 from gmmtex.lanes import Lanes, copysign, load, select, splat, sqrt, store
 
+Several = tuple[Lanes, ...]
+_X, _Y = -3, -2  # rows of the margin that hold the vectors x and y
+
 
 @register_jitable(forceinline=True)
 def stride(n: int) -> int:
     """Odd, or a column's entries would compete for the same sets of the cache."""
-    return n | 1
+    return (n + 1) | 1
 
 
 @register_jitable(forceinline=True)
 def entry(n: int, i: int, j: int) -> int:
-    return (i + 3) * stride(n) + j
+    return (i + 3) * stride(n) + j + 1
 
 
 @register_jitable(forceinline=True)
 def matrix_runs(n: int) -> int:
-    return entry(n, n, 0)
+    return entry(n, n + 3, 0)
 
 
 @kernel(_nrt=False)
@@ -32,69 +35,104 @@ def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
     """A = U B Vᵀ with B upper bidiagonal. `band` gets B's 2n − 1 entries: B₀₀, B₀₁, B₁₁, B₁₂ and so on.
 
     U is the product of the reflections I + uuᵀ / (Bₖₖ uₖ), and each u is left in column k from row k down.
-    Steps alternate between columns and rows. A step leaves its reflection pending, and the next step
-    applies it in the same pass in which it takes its own dot products.
+
+    Stores are the scarce resource, so a step writes the matrix once. It only notes its two reflections, as
+    the update A − uyᵀ − xvᵀ, and the next step applies that while it takes its own dot products.
     """
-    head, along, across = entry(n, 0, 0), stride(n), 1
-    length, others = n, n - 1
-    pending, found = entry(n, -1, 0), 0  # at first nothing is pending: row -1 is zero
-    for step in range(2 * n - 1):
-        previous, square = load(matrix, head - along), splat(0.0)
-        for i in range(length):
-            x = load(matrix, head + i * along) - load(matrix, pending + i) * previous
-            store(matrix, head + i * along, x)
-            square += x * x
-        first = load(matrix, head)
-        norm = copysign(sqrt(square), first)
-        scale = select(square > 1e-290, 1 / (square + norm * first), 0.0)
-        lines = head, along, across, length, pending, found
-        for line in range(0, others - 3, 4):
-            _reflect(matrix, lines, line, 4, norm, scale)
-        if others & 2:
-            _reflect(matrix, lines, others & ~3, 2, norm, scale)
-        if others & 1:
-            _reflect(matrix, lines, others - 1, 1, norm, scale)
-        store(matrix, head, first + norm)
-        store(band, step, -norm)
-        head, along, across = head + across, across, along
-        length, others = others, length - 1
-        pending, found = found, stride(n) - found
+    square = splat(0.0)
+    for i in range(n):
+        value = load(matrix, entry(n, i, 0))
+        square += value * value
+        store(matrix, entry(n, _X, i), splat(0.0))
+        store(matrix, entry(n, _Y, i), splat(0.0))
+    for k in range(n):
+        first, sums, rest = load(matrix, entry(n, k, k)), (splat(0.0), splat(0.0)), n - k - 1
+        norm, scale = _reflection(square, first)
+        for j in range(k + 1, n - 2, 3):
+            sums = _reflect_columns(matrix, n, k, j, 3, (first, norm, scale), sums)
+        if rest % 3 == 2:
+            sums = _reflect_columns(matrix, n, k, n - 2, 2, (first, norm, scale), sums)
+        if rest % 3 == 1:
+            sums = _reflect_columns(matrix, n, k, n - 1, 1, (first, norm, scale), sums)
+        store(matrix, entry(n, k, k), first + norm)
+        store(band, 2 * k, -norm)
+        if rest:
+            norm, square = _reflect_rows(matrix, n, k, sums)
+            store(band, 2 * k + 1, -norm)
+
+
+@register_jitable(forceinline=True)
+def _reflection(square: Lanes, first: Lanes) -> tuple[Lanes, Lanes]:
+    """A vector's norm, signed so that adding it to the first entry cannot cancel, and 2 / ‖that sum‖²."""
+    norm = copysign(sqrt(square), first)
+    return norm, select(square > 1e-290, 1 / (square + norm * first), 0.0)
 
 
 @register_jitable(forceinline=True, _nrt=False)
-def _reflect(
-    matrix: Floats, lines: tuple[int, ...], line: int, count: int, norm: Lanes, scale: Lanes
-) -> None:
-    """Finish the pending reflection on `count` lines, and find how much of the new one each must take.
-
-    `count` is a constant at each call, so its branches vanish and the sums stay in registers.
-    """
-    head, along, across, length, pending, found = lines
-    start = head + (line + 1) * across
-    v0 = load(matrix, start - along)
-    v1 = load(matrix, start - along + across) if count > 1 else v0
-    v2 = load(matrix, start - along + 2 * across) if count > 2 else v0
-    v3 = load(matrix, start - along + 3 * across) if count > 2 else v0
-    dot0 = dot1 = dot2 = dot3 = splat(0.0)
-    for i in range(length):
-        u, share, at = load(matrix, head + i * along), load(matrix, pending + i), start + i * along
-        dot0 += u * _subtract(matrix, at, share, v0)
-        if count > 1:
-            dot1 += u * _subtract(matrix, at + across, share, v1)
-        if count > 2:
-            dot2 += u * _subtract(matrix, at + 2 * across, share, v2)
-            dot3 += u * _subtract(matrix, at + 3 * across, share, v3)
-    # The norm joins the vector only here, so the loop need not wait for the square root.
-    store(matrix, found + line, (dot0 + norm * load(matrix, start)) * scale)
-    if count > 1:
-        store(matrix, found + line + 1, (dot1 + norm * load(matrix, start + across)) * scale)
-    if count > 2:
-        store(matrix, found + line + 2, (dot2 + norm * load(matrix, start + 2 * across)) * scale)
-        store(matrix, found + line + 3, (dot3 + norm * load(matrix, start + 3 * across)) * scale)
-
-
-@register_jitable(forceinline=True, _nrt=False)
-def _subtract(matrix: Floats, at: int, x: Lanes, y: Lanes) -> Lanes:
-    value = load(matrix, at) - x * y
+def _update(matrix: Floats, at: int, u: Lanes, y: Lanes, x: Lanes, v: Lanes) -> Lanes:
+    value = load(matrix, at) - u * y - x * v
     store(matrix, at, value)
     return value
+
+
+@register_jitable(forceinline=True, _nrt=False)
+def _reflect_columns(
+    matrix: Floats, n: int, k: int, j: int, count: int, left: Several, sums: Several
+) -> Several:
+    """Apply the noted update to `count` columns from j on, and find their entries of the new y and v.
+
+    `count` is a constant at each call, so its branches vanish and the dot products stay in registers.
+    """
+    y, v = entry(n, _Y, j), entry(n, k - 1, j)
+    y0, y1, y2 = load(matrix, y), load(matrix, y + 1), load(matrix, y + 2)
+    v0, v1, v2 = load(matrix, v), load(matrix, v + 1), load(matrix, v + 2)
+    dot0 = dot1 = dot2 = splat(0.0)
+    for i in range(k, n):
+        at, x = entry(n, i, j), load(matrix, entry(n, _X, i))
+        old_u, new_u = load(matrix, entry(n, i, k - 1)), load(matrix, entry(n, i, k))
+        dot0 += new_u * _update(matrix, at, old_u, y0, x, v0)
+        if count > 1:
+            dot1 += new_u * _update(matrix, at + 1, old_u, y1, x, v1)
+        if count > 2:
+            dot2 += new_u * _update(matrix, at + 2, old_u, y2, x, v2)
+    top = entry(n, k, j)
+    sums = _finish_column(matrix, top, y, dot0, left, sums)
+    if count > 1:
+        sums = _finish_column(matrix, top + 1, y + 1, dot1, left, sums)
+    if count > 2:
+        sums = _finish_column(matrix, top + 2, y + 2, dot2, left, sums)
+    return sums
+
+
+@register_jitable(forceinline=True, _nrt=False)
+def _finish_column(matrix: Floats, top: int, y_at: int, dot: Lanes, left: Several, sums: Several) -> Several:
+    """Adds to the sums v·v and v·y. The norm joins u only here, so no loop waits for a square root."""
+    first, norm, scale = left
+    y = (dot + norm * load(matrix, top)) * scale
+    v = load(matrix, top) - (first + norm) * y
+    store(matrix, y_at, y)
+    store(matrix, top, v)
+    return sums[0] + v * v, sums[1] + v * y
+
+
+@register_jitable(forceinline=True, _nrt=False)
+def _reflect_rows(matrix: Floats, n: int, k: int, sums: Several) -> tuple[Lanes, Lanes]:
+    """Find x and update column k + 1. Returns row k's signed norm and that column's squared norm."""
+    first, y, down = load(matrix, entry(n, k, k + 1)), load(matrix, entry(n, _Y, k + 1)), stride(n)
+    norm, scale = _reflection(sums[0], first)
+    overlap, square = sums[1] + norm * y, splat(0.0)
+    for i in range(k + 1, n, 4):  # the last group may reach into the margin
+        dot0 = dot1 = dot2 = dot3 = splat(0.0)
+        for j in range(k + 1, n):
+            at, v = entry(n, i, j), load(matrix, entry(n, k, j))
+            dot0, dot1 = dot0 + v * load(matrix, at), dot1 + v * load(matrix, at + down)
+            dot2, dot3 = dot2 + v * load(matrix, at + 2 * down), dot3 + v * load(matrix, at + 3 * down)
+        for row, dot in (i, dot0), (i + 1, dot1), (i + 2, dot2), (i + 3, dot3):
+            if row < n:
+                at, u = entry(n, row, k + 1), load(matrix, entry(n, row, k))
+                x = (dot + norm * load(matrix, at) - overlap * u) * scale
+                store(matrix, entry(n, _X, row), x)
+                value = _update(matrix, at, u, y, x, first + norm)
+                square += value * value
+    store(matrix, entry(n, k, k + 1), first + norm)
+    return norm, square

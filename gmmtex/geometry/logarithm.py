@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 from gmmtex.arrays import Floats
 from gmmtex.compiled import kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
+from gmmtex.geometry.factors import lower
 from gmmtex.geometry.graded import graded_svd
 from gmmtex.lanes import (
     LANES,
@@ -77,18 +78,12 @@ def _logarithms(table: Floats, rule: tuple[float, float, float], out: Floats) ->
         constant = _integrate(band, n, rule, room, square)
         _turn_back(matrix, band, n, room, square)
         for i in range(n):
-            diagonal = _lower(i, i)
+            diagonal = lower(i, i)
             store(square, diagonal, load(square, diagonal) + (constant + 2 * LOG_2 * shift))
         for lane in range(min(LANES, len(table) - first)):
             for i in range(n):
                 for j in range(i + 1):
-                    out[first + lane, i, j] = out[first + lane, j, i] = square[_lower(i, j) * LANES + lane]
-
-
-@register_jitable(forceinline=True)
-def _lower(i: int, j: int) -> int:
-    """Where (i, j) stands in a lower triangle stored row by row."""
-    return (i * (i + 1) >> 1) + j
+                    out[first + lane, i, j] = out[first + lane, j, i] = square[lower(i, j) * LANES + lane]
 
 
 @register_jitable(_nrt=False)
@@ -105,7 +100,7 @@ def _integrate(band: Floats, n: int, rule: tuple[float, float, float], room: Flo
     centre = log(trace) - half_range
     pole, constant = exp(centre), select(condition < CONDITION_LIMIT, centre, np.nan)
 
-    for i in range(_lower(n, 0)):
+    for i in range(lower(n, 0)):
         store(out, i, splat(0.0))
     step, margin, stretch = rule
     edge = half_range + margin
@@ -148,7 +143,7 @@ def _subtract_resolvents(band: Floats, n: int, room: Floats, out: Floats) -> Non
         at = pivots + j * _GROUP
         x0, x1, x2, x3 = load(room, at), load(room, at + 1), load(room, at + 2), load(room, at + 3)
         for i in range(j, n):
-            store(out, _lower(i, j), load(out, _lower(i, j)) - ((x0 + x1) + (x2 + x3)))
+            store(out, lower(i, j), load(out, lower(i, j)) - ((x0 + x1) + (x2 + x3)))
             at = ratios + (i + 1) * _GROUP
             x0, x1 = x0 * load(room, at), x1 * load(room, at + 1)
             x2, x3 = x2 * load(room, at + 2), x3 * load(room, at + 3)
@@ -163,7 +158,7 @@ def _turn_back(matrix: Floats, band: Floats, n: int, room: Floats, x: Floats) ->
             store(room, u + i, load(matrix, entry(n, i, k)) if i >= k else splat(0.0))
             store(room, w + i, splat(0.0))
         for i in range(k, n):
-            row, u_i = _lower(i, 0), load(room, u + i)
+            row, u_i = lower(i, 0), load(room, u + i)
             total = load(x, row + i) * u_i
             for j in range(k):
                 store(room, w + j, load(room, w + j) + load(x, row + j) * u_i)
@@ -178,7 +173,7 @@ def _turn_back(matrix: Floats, band: Floats, n: int, room: Floats, x: Floats) ->
         for i in range(n):
             store(room, w + i, scale * (load(room, w + i) + 0.5 * scale * overlap * load(room, u + i)))
         for i in range(k, n):
-            row, u_i, w_i = _lower(i, 0), load(room, u + i), load(room, w + i)
+            row, u_i, w_i = lower(i, 0), load(room, u + i), load(room, w + i)
             for j in range(k):
                 store(x, row + j, load(x, row + j) + u_i * load(room, w + j))
             for j in range(k, i + 1):
