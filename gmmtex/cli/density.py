@@ -87,5 +87,5 @@ def _publish(name: str, experiment: Callable[[], "Findings"], out: Path | None, 
     with output_folder(out, f"density-{name}", overwrite=overwrite) as (draft, folder):
         findings = experiment()
         findings.write(draft)
-    print_table(*findings.summary())
+    print_table(*findings.summary)
     print(f"\n{findings.caption}\nWritten to {printable(folder)}")

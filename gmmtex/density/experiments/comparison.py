@@ -1,0 +1,70 @@
+"""The paper's Table 1, on a line or in the plane: each method's IPE and time on random targets."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gmmtex.arrays import Floats
+from gmmtex.density.experiments.findings import Findings, mean_and_sd
+from gmmtex.density.experiments.methods import Method, methods
+from gmmtex.density.experiments.plots import error_plot, line_fits, plane_fits
+from gmmtex.density.experiments.targets import Target
+from gmmtex.density.ipe import ipe
+from gmmtex.parallel import run_tasks
+
+INTERVALS = {1: 100, 2: 30}
+PICTURED = ("one-iteration, auto", "one-iteration, t = 3.0", "em, 10", "em, 50", "kde, scott")
+
+
+def compare(dimension: int, seeds: range, n_samples: int) -> Findings:
+    """Fit every method to samples of one random target per seed."""
+    rivals = methods(dimension)
+    fits = _picture(rivals, dimension, seeds[0], n_samples)  # first, so that no timed fit loads a kernel
+    trial = partial(errors_and_seconds, rivals, dimension, n_samples)
+    errors, seconds = np.array(list(run_tasks(trial, seeds, n_jobs=1, label="Targets"))).transpose(2, 1, 0)
+    rows, summary = [], []
+    for method, error, taken in zip(rivals, errors, seconds.mean(axis=1), strict=True):
+        name = method.name, method.components, method.width
+        wins = "" if method is rivals[0] else f"{np.sum(error < errors[0])} of {len(seeds)}"
+        rows.append([*name, error.mean(), taken])
+        summary.append([*name, mean_and_sd(error), wins, f"{1000 * taken:.2f}"])
+    cells = " × ".join([str(INTERVALS[dimension])] * dimension)
+    return Findings(
+        (["Method", "Components", "Width", "IPE", "Beats the first row", "Fit (ms)"], summary),
+        f"Mean ± sd over {len(seeds)} random targets of {n_samples:,} samples each. IPE on {cells} intervals; "
+        "lower is better. Times are on one thread.",
+        {"ipe": (["method", "components", "width", "ipe", "seconds"], rows)},
+        {"ipe": error_plot([method.label for method in rivals], errors, seconds), "fits": fits},
+    )
+
+
+def errors_and_seconds(rivals: Sequence[Method], dimension: int, n_samples: int, seed: int) -> Floats:
+    """Each method's IPE and fitting time on one target, as (methods, 2)."""
+    target, points, bounds = _problem(dimension, seed, n_samples)
+    results = []
+    for method in rivals:
+        start = time.perf_counter()
+        model = method.fit(points)
+        seconds = time.perf_counter() - start
+        results.append((ipe(target, model, bounds=bounds, n_intervals=INTERVALS[dimension]), seconds))
+    return np.array(results)
+
+
+def _problem(dimension: int, seed: int, n_samples: int) -> tuple[Target, Floats, Floats]:
+    rng = np.random.default_rng(seed)
+    target = Target.random(dimension, rng)
+    points = target.sample(n_samples, rng)
+    return target, points, np.column_stack([points.min(axis=0), points.max(axis=0)])
+
+
+def _picture(rivals: Sequence[Method], dimension: int, seed: int, n_samples: int) -> Figure:
+    target, points, bounds = _problem(dimension, seed, n_samples)
+    fitted = {method.label: method.fit(points) for method in rivals}
+    edges = [np.linspace(low - 1, high + 1, 600 if dimension == 1 else 90) for low, high in bounds]
+    volume = np.prod([cuts[1] - cuts[0] for cuts in edges])
+    densities = {label: fitted[label].cell_probabilities(edges) / volume for label in PICTURED}
+    draw = line_fits if dimension == 1 else plane_fits
+    return draw(edges, target.cell_probabilities(edges) / volume, densities)

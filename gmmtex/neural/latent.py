@@ -1,0 +1,52 @@
+"""A latent layer whose code is drawn from grid mixtures."""
+
+import torch
+from torch import Tensor, nn
+
+from gmmtex.density.checks import as_count
+from gmmtex.errors import InputError
+from gmmtex.neural.distribution import Grid, GridDistribution
+
+
+class GridLatent(nn.Module):
+    """Draws each of `n_latent` coordinates from a grid mixture whose weights the features decide.
+
+    Called on features (..., in_features), it returns the code z (..., n_latent) and log q(z) − log p(z) (...),
+    whose mean is the KL term of a variational autoencoder. The prior p is a learned grid mixture for each
+    coordinate. Draws are exact and their gradients unbiased: dz = −dF(z) / q(z), with F the distribution
+    function (implicit reparameterisation). Raises InputError for bad settings.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        n_latent: int,
+        *,
+        bounds: tuple[float, float] = (-3, 3),
+        n_components: int = 32,
+        width: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.grid = Grid(bounds, n_components, width)
+        if len(self.grid.sigma) != 1:
+            raise InputError(f"bounds is {bounds!r}. Give one (low, high); all coordinates share it.")
+        self.logits = nn.Linear(in_features, as_count(n_latent, "n_latent") * n_components)
+        self.prior_logits = nn.Parameter(torch.zeros(n_latent, n_components))
+
+    def posterior(self, features: Tensor) -> GridDistribution:
+        """q, with values (..., n_latent, 1)."""
+        return GridDistribution(self.logits(features).unflatten(-1, self.prior_logits.shape), self.grid)
+
+    def prior(self) -> GridDistribution:
+        """p, with values (n_latent, 1)."""
+        return GridDistribution(self.prior_logits, self.grid)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        posterior = self.posterior(features)
+        code = posterior.sample()
+        below = torch.special.ndtr((code - self.grid.centres) / self.grid.sigma)
+        cdf = (posterior.log_weights.exp() * below).sum(-1)
+        # The shift is zero, so the draw stays exact; only its gradient counts.
+        shift = (cdf.detach() - cdf) / posterior.log_prob(code).detach().exp()
+        code = code + shift[..., None]
+        return code.squeeze(-1), (posterior.log_prob(code) - self.prior().log_prob(code)).sum(-1)
