@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numba.extending import register_jitable
 
-from gmmtex.arrays import Floats
+from gmmtex.arrays import Floats, Indices
+from gmmtex.compiled import kernel
 from gmmtex.mixtures.batch import Mixtures
 
 
@@ -22,23 +23,51 @@ def block_factors(mixtures: Mixtures) -> Floats:
     return factors
 
 
-def pack_blocks(weights: Floats, means: Floats, cholesky: Floats) -> Floats:
-    """The lower triangles of [[√π, 0], [μ, chol Σ]], row by row, (..., (n + 1)(n + 2) / 2).
+def pack_blocks(mixtures: Mixtures, order: Indices) -> Floats:
+    """The lower triangles of [[√π, 0], [μ, chol Σ]], row by row, with components in `order`: (N, K, w).
 
     Unlike in `block_factors`, μ is not scaled, so the difference of two means stays exact.
     """
-    n = means.shape[-1]
-    rows, columns = np.tril_indices(n + 1)
-    blocks = cholesky.reshape(*weights.shape, n * n).take((rows - 1) * n + columns - 1, axis=-1, mode="clip")
-    blocks[..., columns == 0] = np.concatenate([np.sqrt(weights)[..., None], means], axis=-1)
+    return _pack(mixtures.weights, mixtures.means, mixtures.cholesky, order)
+
+
+@kernel
+def _pack(weights: Floats, means: Floats, cholesky: Floats, order: Indices) -> Floats:
+    count, components, n = means.shape
+    blocks = np.empty((count, components, lower(n + 1, 0)))
+    for row in range(count):
+        for place in range(components):
+            k = order[row, place]
+            blocks[row, place, 0] = math.sqrt(weights[row, k])
+            for i in range(n):
+                blocks[row, place, lower(i + 1, 0)] = means[row, k, i]
+                for j in range(i + 1):
+                    blocks[row, place, lower(i + 1, j + 1)] = cholesky[row, k, i, j]
     return blocks
+
+
+def add_ridge(blocks: Floats, epsilon: float) -> Floats:
+    """Packed blocks of S + εI, from those of S.
+
+    That block is again a component's: π + ε, πμ / (π + ε) and Σ + εI + πεμμᵀ / (π + ε).
+    """
+    matrices = unpack_blocks(blocks)
+    weights, means, cholesky = matrices[..., :1, :1] ** 2, matrices[..., 1:, :1], matrices[..., 1:, 1:]
+    kept = weights / (weights + epsilon)
+    ridge = np.broadcast_to(math.sqrt(epsilon) * np.eye(means.shape[-2]), cholesky.shape)
+    upper = np.linalg.qr(np.concatenate([np.sqrt(kept * epsilon) * means, cholesky, ridge], axis=-1).mT, "r")
+    cholesky[:] = upper.mT * np.sign(upper.diagonal(axis1=-2, axis2=-1))[..., None, :]
+    means *= kept
+    matrices[..., :1, :1] = np.sqrt(weights + epsilon)
+    return np.ascontiguousarray(matrices[..., np.tri(block_size(blocks), dtype=bool)])
 
 
 def unpack_blocks(blocks: Floats) -> Floats:
     """Packed blocks as the matrices [[√π, 0], [μ, chol Σ]]."""
     size = block_size(blocks)
     matrices = np.zeros((*blocks.shape[:-1], size, size))
-    matrices[..., np.tri(size, dtype=bool)] = blocks
+    for i in range(size):
+        matrices[..., i, : i + 1] = blocks[..., lower(i, 0) : lower(i + 1, 0)]
     return matrices
 
 

@@ -28,6 +28,7 @@ from gmmtex.lanes import (
     scratch,
     select,
     splat,
+    sqrt,
     store,
 )
 
@@ -46,19 +47,24 @@ def log_of_factors(factors: Floats) -> Floats:
 
     float32 factors give a float32 result, and take less time.
     """
-    size, single = factors.shape[-1], factors.dtype == np.float32
-    table = np.require(factors, np.float64, "CW").reshape(-1, size * size)
-    logarithms = np.empty((len(table), size, size))
-    _logarithms(table, _SINGLE_RULE if single else _DOUBLE_RULE, logarithms)
+    matrices, single = factors.reshape(-1, *factors.shape[-2:]), factors.dtype == np.float32
+    logarithms, _ = bounded_logarithms(matrices, single=single)
     for index in np.flatnonzero(np.isnan(logarithms[:, 0, 0])):
-        vectors, logs = graded_svd(table[index].reshape(size, size))
+        vectors, logs = graded_svd(matrices[index])
         logarithms[index] = (vectors * 2 * logs) @ vectors.T
     return logarithms.reshape(factors.shape).astype(np.float32 if single else np.float64, copy=False)
 
 
+def bounded_logarithms(factors: Floats, *, single: bool) -> tuple[Floats, Floats]:
+    """log(LLᵀ), NaN past `CONDITION_LIMIT`, for L (N, n, n); and ‖L⁻¹‖_F, by which it magnifies errors in L."""
+    logarithms, inverse_norms = np.empty(factors.shape), np.empty(len(factors))
+    table = np.require(factors, np.float64, "CW").reshape(-1, factors.shape[-1] ** 2)
+    _logarithms(table, _SINGLE_RULE if single else _DOUBLE_RULE, logarithms, inverse_norms)
+    return logarithms, inverse_norms
+
+
 @kernel
-def _logarithms(table: Floats, rule: tuple[float, float, float], out: Floats) -> None:
-    """Leaves NaN where a matrix is past `CONDITION_LIMIT`."""
+def _logarithms(table: Floats, rule: tuple[float, float, float], out: Floats, inverse_norms: Floats) -> None:
     n = out.shape[1]
     square, matrix, band = scratch(n * n), scratch(matrix_runs(n)), scratch(2 * n)
     room = scratch((2 * n + 4) * _GROUP)
@@ -75,27 +81,38 @@ def _logarithms(table: Floats, rule: tuple[float, float, float], out: Floats) ->
             for j in range(n):
                 store(matrix, entry(n, i, j), load(square, i * n + j) * power_of_two(-shift))
         bidiagonalise(matrix, n, band)
-        constant = _integrate(band, n, rule, room, square)
+        traces = _traces(band, n)
+        constant = _integrate(band, n, traces, rule, room, square)
         _turn_back(matrix, band, n, room, square)
         for i in range(n):
             diagonal = lower(i, i)
             store(square, diagonal, load(square, diagonal) + (constant + 2 * LOG_2 * shift))
+        store(band, 0, sqrt(traces[1]) * power_of_two(-shift))
         for lane in range(min(LANES, len(table) - first)):
+            inverse_norms[first + lane] = band[lane]
             for i in range(n):
                 for j in range(i + 1):
                     out[first + lane, i, j] = out[first + lane, j, i] = square[lower(i, j) * LANES + lane]
 
 
 @register_jitable(_nrt=False)
-def _integrate(band: Floats, n: int, rule: tuple[float, float, float], room: Floats, out: Floats) -> Lanes:
-    """log(BBᵀ) as a lower triangle in `out`, less the multiple of the identity that is returned."""
-    trace, inverse_trace, column = splat(0.0), splat(0.0), splat(0.0)
+def _traces(band: Floats, n: int) -> tuple[Lanes, Lanes]:
+    """The traces of BBᵀ and its inverse, which enclose its spectrum."""
+    trace = inverse_trace = column = splat(0.0)
     for k in range(n):
         above, diagonal = load(band, 2 * k - 1) if k else splat(0.0), load(band, 2 * k)
         trace += above * above + diagonal * diagonal
         column = (1 + above * above * column) / (diagonal * diagonal)  # the squared norm of B⁻¹'s column
         inverse_trace += column
-    condition = trace * inverse_trace
+    return trace, inverse_trace
+
+
+@register_jitable(_nrt=False)
+def _integrate(
+    band: Floats, n: int, traces: tuple[Lanes, Lanes], rule: tuple[float, ...], room: Floats, out: Floats
+) -> Lanes:
+    """log(BBᵀ) as a lower triangle in `out`, less the multiple of the identity that is returned."""
+    trace, condition = traces[0], traces[0] * traces[1]
     half_range = select(condition < CONDITION_LIMIT, 0.5 * log(condition), 0.0)
     centre = log(trace) - half_range
     pole, constant = exp(centre), select(condition < CONDITION_LIMIT, centre, np.nan)

@@ -1,9 +1,11 @@
 """What the pipeline and `pairwise` ask of a measure."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
-from gmmtex.arrays import Arrays, Floats
+import numpy as np
+
+from gmmtex.arrays import Arrays, Floats, Indices, count, take
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.settings import Settings
 
@@ -33,3 +35,54 @@ class Measure(Settings):
     @abstractmethod
     def between(self, a: Arrays, b: Arrays) -> Floats:
         """The measure from each row of `a` to each row of `b`, (N, M), on one thread."""
+
+    def among(self, a: Arrays) -> Floats:
+        """`between(a, a)` on and above the diagonal, for a symmetric measure. The rest is arbitrary."""
+        size = count(a)
+        if size <= 16:
+            return self.between(a, a)
+        head, tail, matrix = slice(size // 2), slice(size // 2, size), np.zeros((size, size))
+        matrix[head, head], matrix[tail, tail] = self.among(take(a, head)), self.among(take(a, tail))
+        matrix[head, tail] = self.between(take(a, head), take(a, tail))
+        return matrix
+
+    def seconds_per_pair(self, a: Arrays, b: Arrays) -> float:
+        """A guess from the shapes alone, which sets the size of tiles. A factor of five does no harm.
+
+        Rows that are plain vectors are taken to meet in a matrix product, and others component by component.
+        """
+        left, right = (max(side.values(), key=lambda array: (array.ndim, array.size)) for side in (a, b))
+        if left.ndim <= 2:
+            return 1e-8 + 2e-12 * left[0].nbytes
+        return left.shape[1] * right.shape[1] * (5e-8 + 1e-10 * left[0, 0].size ** 1.5)
+
+
+class LowerBound(Protocol):
+    """A cheap stand-in for a measure that never exceeds its computed value, rounding included."""
+
+    def sketch(self, a: Arrays) -> Arrays:
+        """What the bound needs of embedded mixtures, with one row for each."""
+
+    def between(self, a: Arrays, b: Arrays) -> Floats:
+        """The bound from each row of the sketch `a` to each row of `b`, (N, M)."""
+
+
+class BoundedMeasure(Measure):
+    """A measure with a lower bound, which lets a search for neighbours skip pairs."""
+
+    @abstractmethod
+    def lower_bound(self, typical: Arrays) -> LowerBound:
+        """A bound that holds for any mixtures, and is tightest for those like the embedded `typical`."""
+
+    @abstractmethod
+    def at(self, a: Arrays, b: Arrays, rows: Indices, columns: Indices) -> Floats:
+        """`between(a, b)[rows, columns]` to the last bit, with no work on the other pairs."""
+
+    def between(self, a: Arrays, b: Arrays) -> Floats:
+        shape = count(a), count(b)
+        return self.at(a, b, *np.indices(shape).reshape(2, -1)).reshape(shape)
+
+    def among(self, a: Arrays) -> Floats:
+        matrix, pairs = np.zeros((count(a), count(a))), np.triu_indices(count(a))
+        matrix[pairs] = self.at(a, a, *pairs)
+        return matrix

@@ -19,9 +19,10 @@ def component_order(mixtures: Mixtures) -> Indices:
     mixture does not depend on the labels it came with.
     """
     first = mixtures.means[..., 0]
-    order = np.argsort(first, axis=1)
-    tied = np.flatnonzero((np.diff(np.take_along_axis(first, order, axis=1)) == 0).any(axis=1))
-    if len(tied):
+    order, rising = first.argsort(axis=1), np.sort(first, axis=1)
+    ties = rising[:, 1:] == rising[:, :-1]
+    if ties.any():
+        tied = np.flatnonzero(ties.any(axis=1))
         covariances = mixtures.covariances[tied].reshape(len(tied), mixtures.n_components, -1)
         keys = np.concatenate([mixtures.means[tied], mixtures.weights[tied, :, None], covariances], axis=2)
         order[tied] = np.lexsort(np.moveaxis(keys, 2, 0)[::-1])
