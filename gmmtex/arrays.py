@@ -35,3 +35,17 @@ def count(arrays: Arrays) -> int:
 def slices(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `length` items."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def flatten(nested: dict[str, Arrays]) -> Arrays:
+    """Groups of arrays as one, named `group/name`."""
+    return {f"{group}/{name}": array for group, arrays in nested.items() for name, array in arrays.items()}
+
+
+def nest(flat: Arrays) -> dict[str, Arrays]:
+    """The inverse of `flatten`, but for groups without arrays."""
+    nested: dict[str, Arrays] = {}
+    for path, array in flat.items():
+        group, name = path.split("/", 1)
+        nested.setdefault(group, {})[name] = array
+    return nested

@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Input that gmmtex cannot use. The message names the cause and the remedy."""
 
 
+class Unavailable(InputError):
+    """A public data set that is not on this machine and could not be downloaded."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.remedy = remedy
+
+
 def suggest(word: object, valid: Iterable[str]) -> str:
     """A sentence with the valid name nearest to `word`, and the other choices."""
     choices = list(valid)
@@ -20,3 +28,8 @@ def listed(names: Sequence[object], most: int = 5) -> str:
     """The first few names, and a count of the rest."""
     shown = ", ".join(map(str, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def check_format(file: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(f"{file} has format {found}, and this gmmtex reads up to {newest}. Upgrade gmmtex.")

@@ -3,22 +3,18 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import lru_cache
-from typing import Any, TypeVar
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
+from typing import TypeVar
 
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from gmmtex.errors import InputError
+from gmmtex.progress import tracked
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
-
-progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
-"""Wraps the results of labelled work, given their number and the label. The command line draws bars."""
 
 
 def run_tasks(
@@ -34,9 +30,9 @@ def run_tasks(
         results: Iterable[Result] = map(function, tasks)
         if len(tasks) > 1 and n_jobs not in (None, 1):
             pool = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
-            results = pool(delayed(_run_alone)(function, task) for task in tasks)
-        show = progress.get()
-        yield from show(results, len(tasks), label) if show and label else results
+            # Bound here, because joblib would park large arguments on one dask worker, which may die.
+            results = pool(delayed(partial(_run_alone, function, task))() for task in tasks)
+        yield from tracked(results, len(tasks), label)
 
 
 def _run_alone(function: Callable[[Task], Result], task: Task) -> Result:
@@ -49,15 +45,18 @@ class _ThreadLimit:
 
     lock = threading.Lock()
     users = 0
-    limiter: Any = None
+    restore = ExitStack()
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Hold BLAS and OpenMP to one thread: `n_jobs` then bounds CPU use and cannot change rounding."""
+    """Hold BLAS, OpenMP and OpenCV to one thread: `n_jobs` then bounds CPU use and changes no rounding."""
     with _ThreadLimit.lock:
         if not _ThreadLimit.users:
-            _ThreadLimit.limiter = _thread_pools(len(sys.modules)).limit(limits=1)
+            _ThreadLimit.restore.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+            if opencv := sys.modules.get("cv2"):
+                _ThreadLimit.restore.callback(opencv.setNumThreads, opencv.getNumThreads())
+                opencv.setNumThreads(1)
         _ThreadLimit.users += 1
     try:
         yield
@@ -65,7 +64,7 @@ def single_threaded() -> Iterator[None]:
         with _ThreadLimit.lock:
             _ThreadLimit.users -= 1
             if not _ThreadLimit.users:
-                _ThreadLimit.limiter.restore_original_limits()
+                _ThreadLimit.restore.close()
 
 
 @lru_cache(maxsize=1)

@@ -41,6 +41,10 @@ def _explain(problem: Mapping[str, Any], where: str) -> str:
         reason = str(context["error"])
     elif problem["type"] == "missing":
         reason = "this key is required."
+    elif problem["type"] in ("tuple_type", "list_type"):
+        reason = f"give a list in brackets, such as [a, b], not {value!r:.60}."
+    elif problem["type"] == "model_type":
+        reason = f"give `key: value` pairs, not {value!r:.60}."
     else:
         reason = f"{problem['msg']}, not {value!r:.60}."
     return f"{key}: {reason}" if key else reason
@@ -49,8 +53,18 @@ def _explain(problem: Mapping[str, Any], where: str) -> str:
 Part = TypeVar("Part", bound=Settings)
 
 
-def choose(table: Mapping[str, type[Part]], name: object, options: Mapping[str, Any], where: str) -> Part:
-    """The part called `name` in `table`, with its options validated."""
+def choose(
+    table: Mapping[str, type[Part]], name: object, options: Mapping[str, Any], where: str, selector: str = ""
+) -> Part:
+    """The part called `name` in `table`, with its options validated. In a config, `selector` names it."""
     if not isinstance(name, str) or name not in table:
-        raise InputError(f"{where}: unknown value {name!r}. {suggest(name, table)}")
+        key = f"{where}.{selector}" if selector else where
+        raise InputError(f"{key}: unknown value {name!r}. {suggest(name, table)}")
+    fields = [*filter(None, [selector]), *table[name].model_fields]
+    if selector and (unknown := [key for key in options if key not in fields]):
+        owners = [other for other in table if unknown[0] in table[other].model_fields]
+        owned = f" It belongs to `{selector}: {owners[0]}`." if owners else ""
+        raise InputError(
+            f"{where}.{unknown[0]}: unknown key for {name}.{owned} {suggest(unknown[0], fields)}"
+        )
     return table[name].parse(options, where)

@@ -4,8 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from gmmtex.arrays import Arrays, Floats, Indices
 from gmmtex.settings import Settings
+
+
+def regions_of(images: Indices, n_regions: int) -> Indices:
+    """The indices of these images' regions."""
+    return (images[:, None] * n_regions + np.arange(n_regions)).ravel()
 
 
 @dataclass(frozen=True)
@@ -63,3 +70,7 @@ class Classifier(Settings):
     @abstractmethod
     def hold_out(self, state: Arrays, training: Training) -> HeldOut:
         """Verdicts on training images whose class has another group; a sample of them if there are many."""
+
+    def remoteness(self, state: Arrays, distances: Floats) -> Floats:
+        """The distances that `judge` takes, with their views merged into the one that ranks neighbours."""
+        return distances[0]

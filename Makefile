@@ -1,0 +1,65 @@
+# Every target makes or updates its own environment in .venv, at the versions in requirements.lock.
+PYTHON ?= python3
+BIN := .venv/bin
+GMMTEX := $(BIN)/gmmtex
+PUBLISHED := results/published
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
+
+.PHONY: demo test lint pytest smoke check-install bench lock reproduce-table1 reproduce-measures \
+	reproduce-records reproduce-ablation reproduce-confidence reproduce-density
+
+demo: .venv/base
+	$(GMMTEX) demo
+
+test: export GMMTEX_OFFLINE = 1
+test: lint smoke check-install pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# The demo's images stand in for KTH-TIPS, so the smoke run needs no data set.
+smoke: .venv/base
+	$(GMMTEX) demo --no-cache --out build/demo --overwrite
+	$(GMMTEX) run configs/smoke.yaml --set dataset.path=build/demo/images --no-cache --out build/smoke --overwrite
+
+check-install: .venv/dev
+	$(BIN)/python -m scripts.check_install
+
+pytest: .venv/dev
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
+
+reproduce-table1: .venv/base
+	$(GMMTEX) table1 --out $(PUBLISHED)/table1 --overwrite
+
+reproduce-measures: .venv/base
+	$(BIN)/python -m scripts.measures
+
+reproduce-records reproduce-ablation reproduce-confidence: reproduce-%: .venv/base
+	$(BIN)/python -m scripts.$*
+
+reproduce-density: .venv/dev
+	for name in table plane cardioid latent; do \
+		$(GMMTEX) density $$name --out $(PUBLISHED)/density/$$name --overwrite || exit 1; \
+	done
+
+bench: .venv/dev
+	$(BIN)/python -m scripts.bench --out $(PUBLISHED)/bench.md
+
+# Keeps the present versions. For newer ones: make lock UPGRADE=--upgrade
+lock: .venv/dev
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file requirements.lock $(UPGRADE)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) ".[cluster,neural,dev]"
+	touch .venv/base $@

@@ -1,0 +1,9 @@
+# The paper's method on all 25 UMD classes, with the usual 20 training images each.
+dataset:
+  name: umd
+regions: quadrants
+features: {kind: sobel-covariance, patch: 256, step: 32}
+mixture: {fit: em, components: 5}
+measure: {kind: spd, order: sorted}
+classifier: {kind: knn, neighbours: 5}
+splits: {train: 20, repeats: 10, seed: 0}

@@ -1,0 +1,3 @@
+from gmmtex.cli.main import main
+
+main()

@@ -1,0 +1,124 @@
+"""Commands for researchers: a config's run, its stages, comparisons and the paper's table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from gmmtex.cli.options import ConfigArgument, Jobs, NoCache, Out, Overwrite, Scheduler, Set
+
+app = Typer()
+
+STAGES = {
+    "run": "Run a config's whole experiment and write its report.",
+    "split": "Write the splits and the images' regions.",
+    "extract": "Write each region's descriptors.",
+    "fit": "Write each region's mixture.",
+    "embed": "Write each mixture's embedding, in factored form.",
+    "distances": "Write the distances between all regions.",
+    "classify": "Classify over the splits and write the report, as `run` does.",
+}
+
+
+def _add_stage(stage: str) -> None:
+    @app.command(stage, help=STAGES[stage])
+    def command(
+        config: ConfigArgument,
+        set_: Set = None,
+        out: Out = None,
+        jobs: Jobs = -1,
+        no_cache: NoCache = False,
+        overwrite: Overwrite = False,
+        scheduler: Scheduler = None,
+    ) -> None:
+        from gmmtex.cli.setting_up import cache_for, job, run_experiment
+        from gmmtex.experiment.config_files import load_config, parse_overrides
+        from gmmtex.experiment.exports import Exporter
+        from gmmtex.experiment.pipeline import Pipeline
+
+        loaded, title = load_config(config, parse_overrides(set_ or [])), Path(config).stem
+        is_last = stage in ("run", "classify")
+        with job(out, title if is_last else f"{title}-{stage}", overwrite, scheduler) as folder:
+            if is_last:
+                run_experiment(loaded, title, folder, jobs, no_cache)
+            else:
+                pipeline = Pipeline(loaded, jobs, cache_for(no_cache))
+                getattr(Exporter(pipeline, pipeline.read(), folder), stage)()
+
+
+@app.command()
+def download(
+    config: Annotated[
+        str, Argument(metavar="CONFIG", help="A config, or kth-tips, uiuc or umd for a whole set.")
+    ],
+    archives: Annotated[
+        list[Path] | None,
+        Option("--from", metavar="FILE", exists=True, dir_okay=False, help="An archive fetched by hand."),
+    ] = None,
+    set_: Set = None,
+    out: Annotated[Path | None, Option(hidden=True)] = None,
+    jobs: Annotated[int, Option(hidden=True)] = -1,
+    no_cache: Annotated[bool, Option("--no-cache", hidden=True)] = False,
+) -> None:
+    """Put a config's public data set into $GMMTEX_DATA."""
+    from gmmtex.datasets.catalogue import CATALOGUE
+    from gmmtex.datasets.download import install, provide
+    from gmmtex.errors import InputError, listed
+    from gmmtex.experiment.config_files import load_config, parse_overrides
+
+    overrides = parse_overrides(set_ or [])
+    source, named = (None, {"dataset.name": config}) if config in CATALOGUE else (config, {})
+    dataset = load_config(source, named | overrides).dataset
+    if dataset.name is None:
+        raise InputError(
+            f"{config} names no public data set (dataset.name), so there is nothing to download."
+        )
+    for archive in archives or []:
+        print(f"{archive} gave the classes {listed(install(dataset.name, archive), most=25)}")
+    if not archives:
+        print(f"The classes are in {provide(dataset.name, dataset.classes)}")
+
+
+for _stage in STAGES:
+    _add_stage(_stage)
+
+
+@app.command()
+def compare(
+    config: ConfigArgument,
+    vary: Annotated[list[str], Option(metavar="KEY=A,B", help="Values to try; repeat it for a grid.")],
+    set_: Set = None,
+    out: Out = None,
+    jobs: Jobs = -1,
+    no_cache: NoCache = False,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a grid of settings on the same splits."""
+    from gmmtex.cli.setting_up import cache_for, job
+    from gmmtex.experiment import comparison
+    from gmmtex.experiment.config_files import parse_overrides, parse_variations
+    from gmmtex.report.comparison import write_comparison
+
+    configs = comparison.grid(config, parse_overrides(set_ or []), parse_variations(vary))
+    with job(out, f"{Path(config).stem}-compare", overwrite, scheduler) as folder:
+        write_comparison(comparison.compare(configs, n_jobs=jobs, cache=cache_for(no_cache)), folder)
+
+
+@app.command()
+def table1(
+    set_: Set = None,
+    out: Out = None,
+    jobs: Jobs = -1,
+    no_cache: NoCache = False,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Reproduce the paper's Table 1, with the rows that explain it."""
+    from gmmtex.cli.setting_up import cache_for, job
+    from gmmtex.experiment.config_files import parse_overrides
+    from gmmtex.experiment.table1 import reproduce
+    from gmmtex.report.table1 import write_table1
+
+    with job(out, "table1", overwrite, scheduler) as folder:
+        write_table1(reproduce(parse_overrides(set_ or []), n_jobs=jobs, cache=cache_for(no_cache)), folder)

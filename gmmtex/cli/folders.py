@@ -1,0 +1,184 @@
+"""Commands for people with a folder of images."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from gmmtex.cli.options import Jobs, NoCache, Out, Overwrite, Scheduler, Set, SkipBad
+from gmmtex.errors import InputError, listed
+
+if TYPE_CHECKING:
+    from gmmtex.experiment.config import Config
+
+app = Typer()
+
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="A folder with one sub-folder of images per class.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `gmmtex train` wrote.")]
+ConfigOption = Annotated[
+    str | None, Option("--config", metavar="FILE", help="A config, in place of the default recipe.")
+]
+Groups = Annotated[
+    str | None,
+    Option(
+        metavar="RULE",
+        help="Keep together each sub-folder (folder), or names that share a pattern's (group).",
+    ),
+]
+
+
+@app.command()
+def demo(out: Out = None, jobs: Jobs = -1, no_cache: NoCache = False, overwrite: Overwrite = False) -> None:
+    """Run the default recipe and the paper's on three bundled textures. Needs no network."""
+    from gmmtex.cli.setting_up import cache_for, job
+    from gmmtex.experiment import evaluation
+    from gmmtex.experiment.demo import demo_configs
+    from gmmtex.experiment.pipeline import Pipeline
+    from gmmtex.report.run import print_results, write_run
+
+    with job(out, "demo", overwrite) as folder:
+        places = {"Demo, default recipe": folder, "Demo, the paper's recipe": folder / "paper"}
+        runs = {}
+        for (title, place), config in zip(places.items(), demo_configs(folder / "images"), strict=True):
+            pipeline = Pipeline(config, jobs, cache_for(no_cache))
+            runs[title] = write_run(evaluation.evaluate(pipeline), place, title)
+        print_results(runs)
+
+
+@app.command()
+def evaluate(
+    folder: Folder,
+    train: Annotated[
+        str | None, Option(metavar="10|0.8", help="Training images per class, or their share.")
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Number of seeded splits.")] = None,
+    config: ConfigOption = None,
+    groups: Groups = None,
+    skip_bad: SkipBad = False,
+    set_: Set = None,
+    out: Out = None,
+    jobs: Jobs = -1,
+    no_cache: NoCache = False,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure held-out accuracy on a folder of class folders, and write a report."""
+    from gmmtex.cli.setting_up import job, run_experiment
+
+    loaded = _config_for(
+        folder, config, set_, groups, skip_bad, {"splits.train": train, "splits.repeats": repeats}
+    )
+    title = folder.resolve().name
+    with job(out, title, overwrite, scheduler) as draft:
+        run_experiment(loaded, title, draft, jobs, no_cache)
+
+
+@app.command()
+def train(
+    folder: Folder,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    config: ConfigOption = None,
+    groups: Groups = None,
+    skip_bad: SkipBad = False,
+    set_: Set = None,
+    jobs: Jobs = -1,
+    no_cache: NoCache = False,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train on all images of a folder of class folders, and write one model file."""
+    from gmmtex.cli.setting_up import cache_for, workers
+    from gmmtex.experiment import model
+    from gmmtex.experiment.model_file import write_model
+    from gmmtex.experiment.pipeline import Pipeline
+    from gmmtex.report.model import print_model
+    from gmmtex.storage import atomic_file
+
+    pipeline = Pipeline(_config_for(folder, config, set_, groups, skip_bad, {}), jobs, cache_for(no_cache))
+    with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
+        trained = model.train(pipeline, pipeline.read())
+        write_model(trained, draft)
+    print_model(trained, out)
+
+
+@app.command()
+def predict(
+    model: ModelFile,
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    skip_bad: SkipBad = False,
+    jobs: Jobs = -1,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Give each image a label, a confidence and a flag if it is unlike every class."""
+    from gmmtex.cli.setting_up import workers
+    from gmmtex.experiment.model_file import read_model
+    from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows
+    from gmmtex.report.tables import stream_csv, write_csv
+    from gmmtex.storage import atomic_file
+
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"No such file or folder: {listed(missing)}. Check the spelling.")
+    loaded = read_model(model)
+    rows = prediction_rows(loaded, loaded.predict(loaded.pipeline(jobs, skip_bad=skip_bad), _named(paths)))
+    with workers(scheduler), ExitStack() as stack:
+        if csv:
+            write_csv(stack.enter_context(atomic_file(csv, overwrite=overwrite)), PREDICTION_COLUMNS, rows)
+        else:
+            stream_csv(sys.stdout, PREDICTION_COLUMNS, rows)
+    if csv:
+        print(f"Wrote {csv}")
+
+
+@app.command()
+def similar(
+    model: ModelFile,
+    image: Annotated[
+        Path, Argument(metavar="IMAGE", exists=True, dir_okay=False, help="The image to match.")
+    ],
+    count: Annotated[int, Option(min=1, metavar="N", help="How many training images to list.")] = 8,
+    out: Out = None,
+    jobs: Jobs = -1,
+    overwrite: Overwrite = False,
+) -> None:
+    """List the training images nearest to an image, and write a contact sheet."""
+    from gmmtex.cli.setting_up import job
+    from gmmtex.experiment.model_file import read_model
+    from gmmtex.report.model import write_similar
+
+    loaded = read_model(model)
+    pipeline = loaded.pipeline(jobs)
+    [[picture]] = loaded.bands(pipeline, [(str(image), image)])
+    with job(out, "similar", overwrite) as folder:
+        write_similar(loaded, picture, loaded.remoteness(pipeline, picture), count, folder)
+
+
+def _named(paths: list[Path]) -> Iterator[tuple[str, Path]]:
+    from gmmtex.datasets.folders import image_files
+    from gmmtex.progress import tracked
+
+    path = None
+    for path in tracked(image_files(paths), None, "images"):
+        yield str(path), path
+    if path is None:
+        raise InputError(f"No images in {listed(paths)}. Give PNG, JPEG, TIFF, BMP, WebP or PGM files.")
+
+
+def _config_for(
+    folder: Path,
+    source: str | None,
+    set_: list[str] | None,
+    groups: str | None,
+    skip_bad: bool,
+    more: dict[str, Any],
+) -> "Config":
+    from gmmtex.experiment.config_files import load_config, parse_overrides
+
+    options = {"dataset.groups": groups, "dataset.skip_bad": skip_bad or None, **more}
+    given = {key: value for key, value in options.items() if value is not None}
+    overrides = {"dataset.path": folder, **given, **parse_overrides(set_ or [])}
+    return load_config(source, overrides)

@@ -1,0 +1,52 @@
+"""The `gmmtex` command: its subcommands, and how faults reach the user."""
+
+import gc
+import os
+import sys
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from gmmtex import __version__
+from gmmtex.cli import density, experiments, folders, upkeep
+from gmmtex.cli.terminal import attach, report_error
+from gmmtex.errors import InputError
+from gmmtex.limits import IMAGE_PIXELS
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for commands in folders.app, experiments.app, upkeep.app:
+    app.add_typer(commands)
+app.add_typer(density.app, name="density")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gmmtex {__version__}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Classify textures by the geometry of Gaussian mixtures."""
+
+
+def main() -> None:
+    # OpenCV reads these as it loads. Its own messages would only repeat ours.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(IMAGE_PIXELS))
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    attach()
+    try:
+        app(prog_name="gmmtex")
+    except InputError as error:
+        report_error(str(error))
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        report_error(f"{cause}. Check the path, its permissions and the free space, then run again.")
+    except MemoryError:
+        report_error("Out of memory. Use fewer --jobs, smaller images (dataset.resize) or smaller settings.")
+    finally:
+        gc.freeze()  # spares the interpreter a last walk over numba's objects
+    sys.exit(1)

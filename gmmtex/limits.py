@@ -1,0 +1,17 @@
+"""Input past these limits is refused before it costs time or memory."""
+
+IMAGE_PIXELS = 120 * 10**6
+IMAGE_BYTES = 2 * 10**9
+
+CONFIG_BYTES = 256 * 1024
+CONFIG_DEPTH = 20
+CONFIG_VALUES = 50_000
+
+ARCHIVE_BYTES = 8 * 10**9
+ARCHIVE_MEMBERS = 100_000
+
+MODEL_BYTES = 16 * 10**9
+JSON_BYTES = 256 * 10**6
+
+REPEATS = 10_000
+VARIANTS = 1_000

@@ -1,0 +1,43 @@
+"""What is shown of a model: its summary, its predictions and its nearest images."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from gmmtex.arrays import Floats
+from gmmtex.datasets.pictures import Picture
+from gmmtex.errors import listed
+from gmmtex.experiment.model import Model, Predictions
+from gmmtex.report.pages import write_page
+from gmmtex.report.tables import print_table, printable
+
+PREDICTION_COLUMNS = ["path", "label", "confidence", "unfamiliar"]
+
+
+def print_model(model: Model, path: Path) -> None:
+    print(printable(f"Model: {path}"))
+    print(printable(f"Trained on: {len(model.names)} images of {listed(model.classes, most=10)}"))
+    print(f"Views kept: {', '.join(model.embedded)}")
+    print(f"Estimated accuracy: {model.estimate}")
+
+
+def prediction_rows(model: Model, bands: Iterable[Predictions]) -> Iterator[tuple[str, str, float, str]]:
+    for band in bands:
+        for name, shares, is_unfamiliar in zip(band.names, band.probabilities, band.unfamiliar, strict=True):
+            label, confidence = model.classes[shares.argmax()], round(float(shares.max()), 4)
+            yield name, label, confidence, "true" if is_unfamiliar else "false"
+
+
+def write_similar(model: Model, picture: Picture, remoteness: Floats, count: int, folder: Path) -> None:
+    """Print the nearest training images, and write them to `similar.html`."""
+    nearest = np.argsort(remoteness, kind="stable")[:count]
+    rows = [(model.names[i], model.classes[model.labels[i]], f"{remoteness[i]:.4g}") for i in nearest]
+    cards = [{"name": picture.name, "label": "The image", "thumbnail": picture.thumbnail()}] + [
+        {"name": name, "label": f"{label}, {distance}", "thumbnail": model.thumbnails[i]}
+        for i, (name, label, distance) in zip(nearest, rows, strict=True)
+    ]
+    write_page(
+        folder / "similar.html", "similar.html", title=f"Nearest to {Path(picture.name).name}", cards=cards
+    )
+    print_table(["path", "label", "distance"], rows)

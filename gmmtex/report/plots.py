@@ -1,0 +1,43 @@
+"""Plots of accuracy over splits."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gmmtex.experiment.results import Accuracy
+
+OURS, ACCENT = "#3478b8", "#d1603d"
+
+
+def panels(count: int, labels: list[str]) -> tuple[Figure, list[Axes]]:
+    """Panels side by side, with one row for each label, from the top down."""
+    width = 3.6 * count + 0.085 * max(map(len, labels)) + 0.5
+    figure = Figure(figsize=(width, 1.5 + 0.34 * len(labels)), layout="constrained")
+    axes = list(figure.subplots(1, count, sharey=True, squeeze=False)[0])
+    axes[0].set_yticks(range(len(labels)), labels, parse_math=False)
+    axes[0].set_ylim(len(labels) - 0.5, -0.5)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="0.92")
+        panel.set_axisbelow(True)
+    return figure, axes
+
+
+def draw_splits(panel: Axes, rows: Mapping[int, Accuracy]) -> None:
+    """A dot for each split and a bar for their mean, in %."""
+    for row, accuracy in rows.items():
+        offsets = np.linspace(-0.25, 0.25, len(accuracy.splits) + 2)[1:-1]
+        percents = 100 * np.array(accuracy.splits)
+        panel.plot(percents, row + offsets, ".", color=OURS, alpha=0.6, label="one split")
+        panel.plot(100 * accuracy.mean, row, "|", color="black", ms=16, mew=2, label="mean")
+
+
+def save(figure: Figure, path: Path) -> None:
+    handles = {line.get_label(): line for panel in figure.axes for line in panel.lines}
+    named = {str(label): line for label, line in handles.items() if not str(label).startswith("_")}
+    if named:
+        figure.legend(named.values(), named, loc="outside lower center", ncols=len(named), frameon=False)
+    figure.savefig(path, dpi=100)
