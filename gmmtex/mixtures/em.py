@@ -8,7 +8,7 @@ from pydantic import Field
 from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
 from gmmtex.mixtures.e_step import e_step
-from gmmtex.mixtures.kmeans import cluster
+from gmmtex.mixtures.kmeans import LLOYD_ITERATIONS, cluster
 from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import order_by, tile_points
 from gmmtex.mixtures.separate import Parameters, SeparateFit
@@ -22,7 +22,8 @@ class Em(SeparateFit):
     max_iterations: int = Field(default=100, ge=0, le=1_000_000)
 
     def _fit_all(self, points: Floats, bounds: Indices, seeds: Indices, out: Parameters) -> int:
-        rule = self.tolerance, self.max_iterations
+        # One component has every share, so its first M step is final.
+        rule = self.tolerance, self.max_iterations if self.components > 1 else 0
         return _fit_all(points, bounds, seeds, self.shrinkage, self.regularisation, *rule, out)
 
 
@@ -43,7 +44,9 @@ def _fit_all(
     for row in range(n_sets):
         own = points[bounds[row] : bounds[row + 1]]
         mixture = weights, means, covariances = out[0][row], out[1][row], out[2][row]
-        labels = cluster(own, components, seeds[row], np.int64(300))[1]
+        labels = np.zeros(len(own), np.int64)
+        if components > 1:
+            labels = cluster(own, components, seeds[row], np.int64(LLOYD_ITERATIONS))[1]
         order = order_by(labels, components)
         tiles, present = tile_points(own, order)
         shares = np.zeros((components, len(present)))

@@ -12,6 +12,7 @@ from gmmtex.mixtures.point_tiles import order_by, tile_points
 
 TRIALS = 4
 """Candidates for each new centre, and the number of centres measured in one pass over a tile."""
+LLOYD_ITERATIONS = 300
 TOLERANCE = 1e-4
 """The squared movement of the centres, as a share of the data's mean variance, that counts as rest."""
 
@@ -25,7 +26,7 @@ class Clusters(NamedTuple):
     """The sum of squared distances to the nearest centres."""
 
 
-def k_means(points: Floats, n_clusters: int, seed: int, *, max_iterations: int = 300) -> Clusters:
+def k_means(points: Floats, n_clusters: int, seed: int, *, max_iterations: int = LLOYD_ITERATIONS) -> Clusters:
     """Cluster one or more finite points (m, n)."""
     points = np.require(points, np.float64, "CW")
     return Clusters(*cluster(points, int(n_clusters), int(seed), int(max_iterations)))

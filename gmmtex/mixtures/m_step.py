@@ -11,7 +11,7 @@ from gmmtex.mixtures.separate import Parameters
 
 EMPTY = 1e-9
 """A component whose shares add up to less than this part of one point is empty."""
-CHUNK = 32
+CHUNK = 16
 """Tiles centred at a time, so that their products are read from the processor's cache."""
 STRIDE = CHUNK + 1
 """An odd distance between rows keeps them out of one another's cache sets."""
