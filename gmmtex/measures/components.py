@@ -25,7 +25,7 @@ def in_blocks(compare: Callable[[Arrays, Arrays], Floats], a: Arrays, b: Arrays)
 
 
 def cross_pairs(pair_kernel: PairKernel, a: Floats, b: Floats, *options: float) -> Floats:
-    """The kernel for all components of `a` (N, K, ...) as rows and `b` (M, K′, ...) as lanes: (N, K, M, K′)."""
+    """The kernel on the components `a` (N, K, ...) as rows and `b` (M, K′, ...) as lanes: (N, K, M, K′)."""
     rows, lanes = (side.reshape(1, -1, *side.shape[2:]) for side in (a, b))
     return _group_pairs(pair_kernel, rows, lanes, options).reshape(*a.shape[:2], *b.shape[:2])
 
@@ -64,5 +64,8 @@ def log_sum_exp(terms: Floats, axis: int) -> Floats:
 
 def as_vectors(matrices: Floats) -> Floats:
     """Symmetric matrices (..., n, n) as vectors of the same norm, (..., n(n + 1)/2)."""
-    rows, columns = np.tril_indices(matrices.shape[-1])
-    return np.ascontiguousarray(matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2)))
+    n = matrices.shape[-1]
+    lower = np.flatnonzero(np.tri(n, dtype=bool))
+    return matrices.reshape(*matrices.shape[:-2], n * n).take(lower, -1) * np.where(
+        lower % (n + 1), np.sqrt(2), 1
+    )

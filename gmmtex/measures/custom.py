@@ -1,6 +1,7 @@
 """A user's own measure, given as a function."""
 
 from collections.abc import Callable
+from numbers import Real
 
 import numpy as np
 
@@ -32,12 +33,11 @@ class Custom(Measure):
         return np.array([[self._number(p, q) for q in columns] for p in rows])
 
     def _number(self, p: Mixtures, q: Mixtures) -> float:
-        value = np.asarray(self.function(p, q))
-        if value.size != 1 or value.dtype.kind not in "biuf":
-            raise InputError(
-                f"The measure's function returned {value!r:.60}. It must return one real number."
-            )
-        return float(value.item())
+        value = self.function(p, q)
+        number = value.item() if isinstance(value, np.ndarray | np.generic) and value.size == 1 else value
+        if not isinstance(number, Real):
+            raise InputError(f"measure: the function returned {value!r:.60}. It must return one real number.")
+        return float(number)
 
 
 def _singles(arrays: Arrays) -> list[Mixtures]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gmmtex.arrays import Arrays, Floats
+from gmmtex.geometry.mean import mean_of_factors
 from gmmtex.measures.components import cross_pairs, own_pairs
 from gmmtex.measures.emd import unit_factors
 from gmmtex.measures.gaussians import pack, pooled_forms
@@ -21,8 +22,6 @@ class Dplm(Reduction):
     """
 
     def learn(self, training: Mixtures) -> Arrays:
-        from gmmtex.geometry.mean import mean_of_factors
-
         size = training.n_features + 1
         reduced = self._reduced_size(default=(size + 1) // 2, full=size)
         factors = unit_factors(self._pool(training))

@@ -33,8 +33,8 @@ class EarthMover(Measure):
 
 
 def unit_factors(mixtures: Mixtures) -> Floats:
-    """Lower triangular factors of each component's P = |Σ|^(−1/(n+1))·[[1, μᵀ], [μ, Σ + μμᵀ]], with |P| = 1."""
-    factors = block_factors(
-        Mixtures.unchecked(np.ones_like(mixtures.weights), mixtures.means, mixtures.covariances)
-    )
-    return factors / np.exp(np.log(np.diagonal(factors, axis1=-2, axis2=-1)).mean(axis=-1))[..., None, None]
+    """Cholesky factors of each component's P = |Σ|^(−1/(n+1))·[[1, μᵀ], [μ, Σ + μμᵀ]], with |P| = 1."""
+    factors = block_factors(mixtures)
+    factors[..., 0, 0], factors[..., 1:, 0] = 1, mixtures.means
+    factors /= np.exp(np.log(np.diagonal(factors, axis1=-2, axis2=-1)).mean(axis=-1))[..., None, None]
+    return factors

@@ -1,6 +1,7 @@
 """KL(p‖q) estimated from a sample of p."""
 
 import numpy as np
+from numba.extending import register_jitable
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats
@@ -79,11 +80,11 @@ def _mean_log_densities(
     return means
 
 
-@kernel(inline="always")
+@register_jitable(forceinline=True, _nrt=False)
 def _draw(
     weights: Floats, gaussians: Floats, normals: Floats, rung: float, rungs: int, points: Floats
 ) -> None:
-    """One batch of μ + Lz. Point s comes from the component whose share of [0, 1] holds (rung + s) / rungs."""
+    """A batch of μ + Lz. Point s is from the component whose share of [0, 1] holds (rung + s) / rungs."""
     k, reach = 0, weights[0]
     for s in range(BATCH):
         while reach * rungs <= rung + s and k + 1 < len(weights):

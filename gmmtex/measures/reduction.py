@@ -46,6 +46,6 @@ class Reduction(EarthMover):
     def _reduced_size(self, *, default: int, full: int) -> int:
         if self.dimension and self.dimension > full:
             raise InputError(
-                f"measure.dimension: {self.dimension} is more than these components have. Give at most {full}."
+                f"measure.dimension: {self.dimension} is more than the components have. Give {full} or less."
             )
         return self.dimension or default

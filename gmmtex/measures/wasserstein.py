@@ -1,6 +1,7 @@
 """The mixture Wasserstein distance of Delon and Desolneux (2020)."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from gmmtex.arrays import Arrays, Floats, slices
 from gmmtex.compiled import kernel
@@ -83,7 +84,7 @@ def _squared_distances(rows: Floats, tiles: Floats, out: Floats) -> None:
         store(out[t, g], r, select(unlike == 0, shift, cost))
 
 
-@kernel(inline="always")
+@register_jitable(forceinline=True, _nrt=False)
 def _scaled_product(p: Floats, q: Floats, scale: Lanes, matrix: Floats) -> None:
     """scale·L_pᵀL_q, two columns at a time."""
     size, width = p.shape
@@ -97,7 +98,7 @@ def _scaled_product(p: Floats, q: Floats, scale: Lanes, matrix: Floats) -> None:
             store(matrix, entry(size - 1, i - 1, second - 1), two * scale)
 
 
-@kernel(inline="always")
+@register_jitable(forceinline=True, _nrt=False)
 def _singular_value_sum(band: Floats, n: int) -> Lanes:
     """Σσ for a bidiagonal B with every σ ≤ 1, without finding any of them.
 

@@ -67,3 +67,9 @@ def test_a_cost_that_is_not_finite_spoils_only_its_pair(bad):
     costs, supplies, demands = problems(3, 3, tied=False)
     costs[1, :, 2] = bad
     assert np.argwhere(np.isnan(transport_costs(costs, supplies, demands, 0.0))).tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("penalty", [0.0, 0.01])
+def test_the_rule_against_cycling_finds_the_same_minimum(penalty):
+    problem = (*problems(9, 6, tied=True), penalty)
+    np.testing.assert_allclose(transport_costs(*problem, 0), transport_costs(*problem), atol=1e-12)
