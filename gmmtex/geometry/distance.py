@@ -49,13 +49,12 @@ def squared_distances(blocks: Floats, first: Indices, second: Indices) -> Floats
 
 
 def _graded_squared_distance(a: Floats, b: Floats) -> float:
-    """A⁻¹B is never formed: the scales of A's rows go to B, and the rest of A acts on that matrix's SVD."""
-    with np.errstate(all="ignore"):
+    """A⁻¹B is never formed. A's mean and the scales of its rows go to B, which leaves A well conditioned."""
+    with np.errstate(over="ignore"):
         b[1:, 0] = (b[1:, 0] - a[1:, 0]) * b[0, 0]
         a[1:, 0] = 0
         scales = np.abs(a).max(axis=1, keepdims=True)
-        vectors, logs = graded_svd(b / scales)
-        logs = graded_svd(np.linalg.solve(a / scales, vectors) * np.exp(logs))[1]
+        _, logs = graded_svd(np.linalg.inv(a / scales), b / scales)
     return 4 * logs @ logs
 
 

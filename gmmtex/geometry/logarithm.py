@@ -50,7 +50,8 @@ def log_of_factors(factors: Floats) -> Floats:
     matrices, single = factors.reshape(-1, *factors.shape[-2:]), factors.dtype == np.float32
     logarithms, _ = bounded_logarithms(matrices, single=single)
     for index in np.flatnonzero(np.isnan(logarithms[:, 0, 0])):
-        vectors, logs = graded_svd(matrices[index])
+        triangle = np.linalg.qr(matrices[index].T.astype(np.float64), mode="r").T
+        vectors, logs = graded_svd(np.eye(len(triangle)), triangle)
         logarithms[index] = (vectors * 2 * logs) @ vectors.T
     return logarithms.reshape(factors.shape).astype(np.float32 if single else np.float64, copy=False)
 

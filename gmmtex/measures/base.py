@@ -39,7 +39,7 @@ class Measure(Settings):
     def among(self, a: Arrays) -> Floats:
         """`between(a, a)` on and above the diagonal, for a symmetric measure. The rest is arbitrary."""
         size = count(a)
-        if size <= 16:
+        if size <= 16 or size**2 * self.seconds_per_pair(a, a) < 1e-3:  # halving again would not pay
             return self.between(a, a)
         head, tail, matrix = slice(size // 2), slice(size // 2, size), np.zeros((size, size))
         matrix[head, head], matrix[tail, tail] = self.among(take(a, head)), self.among(take(a, tail))

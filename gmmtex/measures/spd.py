@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from gmmtex.arrays import Arrays, Floats, Indices, take
+from gmmtex.arrays import Arrays, Floats, Indices
 from gmmtex.geometry.bounds import sketch, squared_bounds, whitener
 from gmmtex.geometry.distance import squared_distances
 from gmmtex.geometry.factors import add_ridge, block_size, pack_blocks
@@ -39,48 +39,28 @@ class Spd(BoundedMeasure):
         return {"blocks": add_ridge(blocks, self.epsilon) if self.epsilon else blocks}
 
     def at(self, a: Arrays, b: Arrays, rows: Indices, columns: Indices) -> Floats:
-        blocks = np.concatenate([a["blocks"], b["blocks"]])
-        squares = _matched if self.order == "matched" else _in_order
-        return np.sqrt(squares(blocks, rows, columns + len(a["blocks"])))
+        _, components, width = a["blocks"].shape
+        table = np.concatenate([a["blocks"], b["blocks"]]).reshape(-1, width)
+        places = np.arange(components)
+        first, second = rows * components, (columns + len(a["blocks"])) * components
+        if self.order == "matched":
+            left = first[:, None] + places.repeat(components)
+            right = (second[:, None] + places).repeat(components, axis=0)
+            costs = squared_distances(table, left.ravel(), right.ravel())
+            return np.sqrt(least_totals(costs.reshape(-1, components, components)))
+        # One position after another keeps the blocks in the cache.
+        squares = squared_distances(
+            table, (first + places[:, None]).ravel(), (second + places[:, None]).ravel()
+        )
+        return np.sqrt(squares.reshape(components, -1).cumsum(axis=0)[-1])  # `sum` has no fixed order
 
     def seconds_per_pair(self, a: Arrays, b: Arrays) -> float:
-        components = a["blocks"].shape[1]
-        return components ** (2 if self.order == "matched" else 1) * _seconds_per_block(a["blocks"])
+        blocks = a["blocks"].shape[1] ** (2 if self.order == "matched" else 1)
+        return blocks * (3e-8 + 6e-11 * block_size(a["blocks"]) ** 3)
 
     def lower_bound(self, typical: Arrays) -> LowerBound:
         blocks = typical["blocks"]
         return _LogEuclideanBound(whitener(blocks.reshape(-1, blocks.shape[2])), self.order == "matched")
-
-
-def _seconds_per_block(blocks: Floats) -> float:
-    return 3e-8 + 6e-11 * block_size(blocks) ** 3
-
-
-def _in_order(blocks: Floats, first: Indices, second: Indices) -> Floats:
-    """Squared distances between mixtures `first` and `second`, with components paired by position."""
-    _, components, width = blocks.shape
-    places = np.arange(components)[:, None]  # one position at a time keeps the blocks in the cache
-    left, right = (first * components + places).ravel(), (second * components + places).ravel()
-    total, *others = squared_distances(blocks.reshape(-1, width), left, right).reshape(components, -1)
-    return sum(others, total)  # NumPy's own sum changes its order with the number of pairs
-
-
-def _matched(blocks: Floats, first: Indices, second: Indices) -> Floats:
-    """The same under the best pairing. Where it pays, bounds rule out most pairs of blocks."""
-    _, components, width = blocks.shape
-    table, shape = blocks.reshape(-1, width), (len(first), components, components)
-
-    def refine(entries: Indices) -> Floats:
-        pairs, i, j = np.unravel_index(entries, shape)
-        return squared_distances(table, first[pairs] * components + i, second[pairs] * components + j)
-
-    per_block, entries = _seconds_per_block(blocks), len(first) * components**2
-    saved = entries * (per_block * (1 - 2 / components) - 1e-7)
-    if saved < 2e-3 + 10 * per_block * (len(table) + 100):
-        return least_totals(refine(np.arange(entries)).reshape(shape))
-    sketched, border = sketch(blocks[:, :, None], whitener(table)), first.max() + 1
-    bounds = squared_bounds(take(sketched, slice(border)), take(sketched, slice(border, None)))
-    return least_totals(bounds[first, :, second - border].astype(np.float64, order="C"), refine)
 
 
 @dataclass(frozen=True)
