@@ -40,7 +40,9 @@ class SobelCovariance(Features):
     @classmethod
     def _more_pixels_than_features(cls, patch: int) -> int:
         if patch**2 <= MAPS:
-            raise ValueError(f"a patch of side {patch} has fewer pixels than its {MAPS} features. Use 3 or more.")
+            raise ValueError(
+                f"a patch of side {patch} has fewer pixels than its {MAPS} features. Use 3 or more."
+            )
         return patch
 
     @property
@@ -80,14 +82,21 @@ def _patch_covariances(grey: Floats, patch: int, step: int, out: Floats) -> None
     down, across, _ = out.shape
     width = grey.shape[1]
     lines, maps, columns = np.empty((3, width + 2)), np.empty((MAPS, width)), np.zeros((SUMS, width))
-    running, above, at_top = np.zeros((width + 1, SUMS)), np.zeros((across, SUMS)), np.zeros((down, across, SUMS))
+    running, above, at_top = (
+        np.zeros((width + 1, SUMS)),
+        np.zeros((across, SUMS)),
+        np.zeros((down, across, SUMS)),
+    )
     _read_line(grey, -1, lines[2])
     _read_line(grey, 0, lines[0])
     for y in range((down - 1) * step + patch):
         _read_line(grey, y + 1, lines[(y + 1) % 3])
         _filter(lines[(y + 2) % 3], lines[y % 3], lines[(y + 1) % 3], maps)
         _accumulate(maps, columns)
-        starts, ends = (y + 1) % step == 0 and y + 1 < down * step, y + 1 >= patch and (y + 1 - patch) % step == 0
+        starts, ends = (
+            (y + 1) % step == 0 and y + 1 < down * step,
+            y + 1 >= patch and (y + 1 - patch) % step == 0,
+        )
         if not (starts or ends):
             continue
         for x in range(width):
@@ -106,7 +115,9 @@ def _patch_covariances(grey: Floats, patch: int, step: int, out: Floats) -> None
                 for s in range(SUMS):
                     above[p, s] -= at_top[row, p, s]
                 for s in range(PAIRS):
-                    out[row, p, s] = (m * above[p, MAPS + s] - above[p, ROWS[s]] * above[p, COLUMNS[s]]) / (m * (m - 1))
+                    out[row, p, s] = (m * above[p, MAPS + s] - above[p, ROWS[s]] * above[p, COLUMNS[s]]) / (
+                        m * (m - 1)
+                    )
 
 
 @kernel

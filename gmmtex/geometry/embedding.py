@@ -54,8 +54,12 @@ def unembed(matrices: ArrayLike, *, n_components: int, normalise: bool = False) 
     blocks = matrices[:, rows, columns]
     weights = blocks[..., -1, -1]
     means = blocks[..., :-1, -1] / weights[..., None]
-    covariances = blocks[..., :-1, :-1] - weights[..., None, None] * (means[..., :, None] * means[..., None, :])
-    return Mixtures(weights / weights.sum(axis=1, keepdims=True) if normalise else weights, means, covariances)
+    covariances = blocks[..., :-1, :-1] - weights[..., None, None] * (
+        means[..., :, None] * means[..., None, :]
+    )
+    return Mixtures(
+        weights / weights.sum(axis=1, keepdims=True) if normalise else weights, means, covariances
+    )
 
 
 def line_element(
@@ -72,7 +76,9 @@ def line_element(
     d_covariances = _change("d_covariances", d_covariances, mixtures.covariances)
     whiten = inverse_factors(mixtures.cholesky)
     shifts = np.square(whiten @ d_means[..., None]).sum(axis=(-2, -1))
-    strains = np.square(whiten @ checks.symmetric("d_covariances", d_covariances) @ whiten.mT).sum(axis=(-2, -1))
+    strains = np.square(whiten @ checks.symmetric("d_covariances", d_covariances) @ whiten.mT).sum(
+        axis=(-2, -1)
+    )
     return (np.square(d_weights / mixtures.weights) / 2 + mixtures.weights * shifts + strains / 2).sum(axis=1)
 
 

@@ -101,4 +101,6 @@ def _check_broadcast(**shapes: tuple[int, ...]) -> None:
         fit = False
     if not fit:
         found = ", ".join(f"{name} {shape[:-2] if name == 't' else shape}" for name, shape in shapes.items())
-        raise InputError(f"The shapes do not fit: {found}. Give one matrix size, and leading axes that broadcast.")
+        raise InputError(
+            f"The shapes do not fit: {found}. Give one matrix size, and leading axes that broadcast."
+        )

@@ -46,7 +46,9 @@ def mean_of_factors(factors: ArrayLike, *, tolerance: float = 1e-8, max_iteratio
 
 def _check_groups(name: str, array: Floats) -> None:
     if array.ndim < 3 or array.shape[-1] != array.shape[-2] or 0 in array.shape[-3:]:
-        raise InputError(f"{name} has the shape {array.shape}. Give (..., count, n, n), with a count of 1 or more.")
+        raise InputError(
+            f"{name} has the shape {array.shape}. Give (..., count, n, n), with a count of 1 or more."
+        )
 
 
 def _descend(factors: Floats, tolerance: float, max_iterations: int) -> Floats:
@@ -56,10 +58,14 @@ def _descend(factors: Floats, tolerance: float, max_iterations: int) -> Floats:
     gradient's norm bounds the distance to the mean.
     """
     if not (tolerance > 0 and max_iterations >= 1):
-        raise InputError(f"tolerance is {tolerance} and max_iterations {max_iterations}. Both must be positive.")
+        raise InputError(
+            f"tolerance is {tolerance} and max_iterations {max_iterations}. Both must be positive."
+        )
     groups = factors.reshape(-1, *factors.shape[-3:])
     size = groups.shape[-1]
-    means = _triangle(groups.mT.reshape(len(groups), groups.shape[1] * size, size))[1] / np.sqrt(groups.shape[1])
+    means = _triangle(groups.mT.reshape(len(groups), groups.shape[1] * size, size))[1] / np.sqrt(
+        groups.shape[1]
+    )
     # Whitening by the arithmetic mean, once, keeps the rounding of later steps from being magnified.
     start, groups = means, inverse_factors(means)[:, None] @ groups
     means = np.broadcast_to(np.eye(size), start.shape).copy()
@@ -76,7 +82,9 @@ def _descend(factors: Floats, tolerance: float, max_iterations: int) -> Floats:
         new_error = _norm(new_pull)
         # `turn` carries the old gradient along the geodesic, into the new factor's frame.
         change = turn.mT @ pull @ turn - new_pull
-        secant = rate * np.einsum("bij,bij->b", change, change + new_pull) / np.maximum(_norm(change) ** 2, 1e-300)
+        secant = (
+            rate * np.einsum("bij,bij->b", change, change + new_pull) / np.maximum(_norm(change) ** 2, 1e-300)
+        )
         better = new_error < errors[busy]
         rates[busy] = np.where(better, np.clip(secant, 0.01, 1), np.clip(secant, rate / 10, rate / 2))
         kept = busy[better]

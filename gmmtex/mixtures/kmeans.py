@@ -26,7 +26,9 @@ class Clusters(NamedTuple):
     """The sum of squared distances to the nearest centres."""
 
 
-def k_means(points: Floats, n_clusters: int, seed: int, *, max_iterations: int = LLOYD_ITERATIONS) -> Clusters:
+def k_means(
+    points: Floats, n_clusters: int, seed: int, *, max_iterations: int = LLOYD_ITERATIONS
+) -> Clusters:
     """Cluster one or more finite points (m, n)."""
     points = np.require(points, np.float64, "CW")
     return Clusters(*cluster(points, int(n_clusters), int(seed), int(max_iterations)))

@@ -14,8 +14,12 @@ def parameters_of(models: Sequence[Any]) -> tuple[list[Floats], list[Floats], li
     if not models:
         raise InputError("models is empty. Give at least one fitted GaussianMixture.")
     for index, model in enumerate(models):
-        if not all(hasattr(model, name) for name in ("weights_", "means_", "covariances_", "covariance_type")):
-            raise InputError(f"models[{index}] is {model!r:.60}, not a fitted GaussianMixture. Fit one first.")
+        if not all(
+            hasattr(model, name) for name in ("weights_", "means_", "covariances_", "covariance_type")
+        ):
+            raise InputError(
+                f"models[{index}] is {model!r:.60}, not a fitted GaussianMixture. Fit one first."
+            )
         if model.means_.shape != models[0].means_.shape:
             raise InputError(
                 f"models[{index}] has (components, dimensions) = {model.means_.shape}, but models[0] has "
@@ -40,5 +44,10 @@ def fitted_model(weights: Floats, means: Floats, covariances: Floats, cholesky: 
     model.weights_, model.means_, model.covariances_ = weights.copy(), means.copy(), covariances.copy()
     model.precisions_cholesky_ = np.array([dtrtri(factor, lower=True)[0].T for factor in cholesky])
     model.precisions_ = model.precisions_cholesky_ @ model.precisions_cholesky_.mT
-    model.n_features_in_, model.converged_, model.n_iter_, model.lower_bound_ = means.shape[1], True, 0, -np.inf
+    model.n_features_in_, model.converged_, model.n_iter_, model.lower_bound_ = (
+        means.shape[1],
+        True,
+        0,
+        -np.inf,
+    )
     return model
