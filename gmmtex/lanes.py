@@ -15,15 +15,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 from gmmtex.arrays import Floats, Indices
 
 LANES = 16
 Lanes = Any
 """The annotation for lanes, which exist only in compiled code."""
+
+_intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context as an argument
 
 _DOUBLES, _INTEGERS, _BITS = (
     ir.VectorType(t, LANES) for t in (ir.DoubleType(), ir.IntType(64), ir.IntType(1))
@@ -108,7 +110,7 @@ def _is_tile(kind: Any) -> bool:
     return isinstance(kind, types.Array) and kind.dtype == types.float64 and kind.layout == "C"
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, tile: Any, index: Any) -> Any:
     """The `index`-th run of `LANES` numbers in a tile."""
 
@@ -118,7 +120,7 @@ def load(typing: Any, tile: Any, index: Any) -> Any:
     return (_lanes(tile, types.intp), generate) if _is_tile(tile) else None
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, tile: Any, index: Any, value: Any) -> Any:
     """Write lanes where `load` reads them."""
 
@@ -128,41 +130,41 @@ def store(typing: Any, tile: Any, index: Any, value: Any) -> Any:
     return (types.void(tile, types.intp, _lanes), generate) if _is_tile(tile) else None
 
 
-@intrinsic
+@_intrinsic
 def splat(typing: Any, number: Any) -> Any:
     """The same number in every lane."""
     return _lanes(number), _lowering(lambda b, x: x)
 
 
-@intrinsic
+@_intrinsic
 def sqrt(typing: Any, x: Any) -> Any:
     return _lanes(x), _lowering(lambda b, x: _call(b, "sqrt", x))
 
 
-@intrinsic
+@_intrinsic
 def copysign(typing: Any, size: Any, sign: Any) -> Any:
     return _lanes(size, sign), _lowering(lambda b, x, y: _call(b, "copysign", x, y))
 
 
-@intrinsic
+@_intrinsic
 def select(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes where a comparison holds, `otherwise` in the rest."""
     return _lanes(_mask, chosen, otherwise), _lowering(lambda b, m, x, y: b.select(m, x, y))
 
 
-@intrinsic
+@_intrinsic
 def minimum(typing: Any, x: Any, y: Any) -> Any:
     """The smaller in each lane; `y` where either is NaN."""
     return _lanes(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 
 
-@intrinsic
+@_intrinsic
 def maximum(typing: Any, x: Any, y: Any) -> Any:
     """The larger in each lane; `y` where either is NaN."""
     return _lanes(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 
 
-@intrinsic
+@_intrinsic
 def any_lane(typing: Any, mask: Any) -> Any:
     """Whether a comparison holds in any lane."""
     packed = ir.IntType(LANES)
@@ -171,7 +173,7 @@ def any_lane(typing: Any, mask: Any) -> Any:
     )
 
 
-@intrinsic
+@_intrinsic
 def lane_sum(typing: Any, x: Any) -> Any:
     """The sum over the lanes, added in the same order on every processor."""
 
@@ -187,7 +189,7 @@ def lane_sum(typing: Any, x: Any) -> Any:
 _ROUNDER = 1.5 * 2.0**52
 
 
-@intrinsic
+@_intrinsic
 def exponent(typing: Any, x: Any) -> Any:
     """floor(log₂ x), for positive normal x."""
 
@@ -199,7 +201,7 @@ def exponent(typing: Any, x: Any) -> Any:
     return _lanes(_lanes), _lowering(emit)
 
 
-@intrinsic
+@_intrinsic
 def power_of_two(typing: Any, k: Any) -> Any:
     """2^k for whole k from -1022 to 1023; 0 for -1023 and infinity for 1024."""
 
@@ -257,7 +259,7 @@ def to_tiles(array: Floats) -> Floats:
 _STRIP = 8
 
 
-@intrinsic
+@_intrinsic
 def _gather_strip(typing: Any, table: Any, rows: Any, column: Any, tile: Any) -> Any:
     """Transpose `_STRIP` columns of `LANES` rows in registers, which is far faster than one at a time."""
 

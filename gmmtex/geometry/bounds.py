@@ -8,8 +8,8 @@ the vector's squared norm less everything that rounding could add to the bound.
 import numpy as np
 
 from gmmtex.arrays import Arrays, Floats
-from gmmtex.geometry.factors import unpack_blocks
-from gmmtex.geometry.logarithm import bounded_logarithms
+from gmmtex.geometry.factors import triangular_factor, unpack_blocks
+from gmmtex.geometry.logarithm import quick_logarithms
 
 _SAMPLE = 48
 _STEPS = 0.6, 0.5
@@ -21,10 +21,10 @@ def whitener(blocks: Floats) -> Floats:
     """A W that takes the Riemannian mean of packed blocks (R, w) roughly to the identity."""
     sample = _factors(blocks[np.linspace(0, len(blocks) - 1, min(len(blocks), _SAMPLE)).astype(int)])
     with np.errstate(all="ignore"):
-        arithmetic = np.linalg.qr(np.concatenate(sample.mT) / np.sqrt(len(sample)), mode="r").T
+        arithmetic = triangular_factor(np.concatenate(sample, axis=1) / np.sqrt(len(sample)))
         matrix = np.linalg.pinv(np.nan_to_num(arithmetic, posinf=0, neginf=0), rtol=0)
         for step in _STEPS:
-            logarithms, _ = bounded_logarithms(matrix @ sample, single=True)
+            logarithms, _ = quick_logarithms(matrix @ sample, single=True)
             values, vectors = np.linalg.eigh(np.nan_to_num(logarithms, posinf=0, neginf=0).mean(axis=0))
             matrix = (vectors * np.exp(-step / 2 * values)).T @ matrix
     return matrix
@@ -35,7 +35,7 @@ def sketch(blocks: Floats, matrix: Floats) -> Arrays:
     factors, size = _factors(blocks.reshape(-1, blocks.shape[-1])), len(matrix)
     rows, columns = np.tril_indices(size)
     with np.errstate(all="ignore"):
-        logarithms, inverse_norms = bounded_logarithms(matrix @ factors, single=True)
+        logarithms, inverse_norms = quick_logarithms(matrix @ factors, single=True)
         reach = np.linalg.norm(np.sqrt(np.einsum("rij,rij->ri", factors, factors)) @ np.abs(matrix).T, axis=1)
         errors = size * (1e-6 + 1e-15 * inverse_norms * reach)  # from the quadrature, and from rounding in WL
     triangles = logarithms.reshape(len(factors), -1).take(rows * size + columns, axis=1)

@@ -41,7 +41,7 @@ def squared_distances(blocks: Floats, first: Indices, second: Indices) -> Floats
     A value depends on its two blocks alone, and not on which comes first.
     """
     squares = np.empty(len(first))
-    _squared_distances(np.require(blocks, requirements="CW"), first, second, squares)
+    _squared_distances(blocks, first, second, squares)
     for pair in np.flatnonzero(np.isnan(squares)):
         both = sorted(blocks[[first[pair], second[pair]]].tolist())
         squares[pair] = _graded_squared_distance(*unpack_blocks(np.array(both)))
@@ -55,7 +55,7 @@ def _graded_squared_distance(a: Floats, b: Floats) -> float:
         a[1:, 0] = 0
         scales = np.abs(a).max(axis=1, keepdims=True)
         _, logs = graded_svd(np.linalg.inv(a / scales), b / scales)
-    return 4 * logs @ logs
+    return float(4 * logs @ logs)
 
 
 @kernel

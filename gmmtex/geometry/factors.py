@@ -23,6 +23,12 @@ def block_factors(mixtures: Mixtures) -> Floats:
     return factors
 
 
+def triangular_factor(wide: Floats) -> Floats:
+    """The Cholesky factor of AAᵀ for A (..., n, m) with m ≥ n, found without forming that product."""
+    upper = np.asarray(np.linalg.qr(wide.mT, mode="r"))
+    return upper.mT * np.copysign(1, upper.diagonal(axis1=-2, axis2=-1))[..., None, :]
+
+
 def pack_blocks(mixtures: Mixtures, order: Indices) -> Floats:
     """The lower triangles of [[√π, 0], [μ, chol Σ]], row by row, with components in `order`: (N, K, w).
 
@@ -55,8 +61,9 @@ def add_ridge(blocks: Floats, epsilon: float) -> Floats:
     weights, means, cholesky = matrices[..., :1, :1] ** 2, matrices[..., 1:, :1], matrices[..., 1:, 1:]
     kept = weights / (weights + epsilon)
     ridge = np.broadcast_to(math.sqrt(epsilon) * np.eye(means.shape[-2]), cholesky.shape)
-    upper = np.linalg.qr(np.concatenate([np.sqrt(kept * epsilon) * means, cholesky, ridge], axis=-1).mT, "r")
-    cholesky[:] = upper.mT * np.sign(upper.diagonal(axis1=-2, axis2=-1))[..., None, :]
+    cholesky[:] = triangular_factor(
+        np.concatenate([np.sqrt(kept * epsilon) * means, cholesky, ridge], axis=-1)
+    )
     means *= kept
     matrices[..., :1, :1] = np.sqrt(weights + epsilon)
     return np.ascontiguousarray(matrices[..., np.tri(block_size(blocks), dtype=bool)])

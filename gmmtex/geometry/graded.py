@@ -12,7 +12,7 @@ from gmmtex.arrays import Floats
 def graded_svd(outer: Floats, factor: Floats) -> tuple[Floats, Floats]:
     """The left singular vectors of `outer @ factor`, and the logarithms of its singular values.
 
-    `outer` is well conditioned. `factor` is lower triangular like a block's: its rows may have any scales,
+    `outer` is well conditioned. `factor` is a Cholesky factor like a block's: its rows may have any scales,
     and its first column any entries. Where numbers overflow, the result is not finite.
     """
     with np.errstate(all="ignore"):
@@ -20,7 +20,7 @@ def graded_svd(outer: Floats, factor: Floats) -> tuple[Floats, Floats]:
         inner[1:, 0] = 0
         scales = np.abs(inner).max(axis=1)
         arrow = np.diag(scales)
-        arrow[1:, 0] = factor[1:, 0] / np.sign(factor[0, 0])
+        arrow[1:, 0] = factor[1:, 0]
         left, pivots, right = _eliminate(arrow)
         vectors, logs = _jacobi_svd(pivots[:, None] * (right @ (inner / scales[:, None])))
         return _jacobi_svd(outer @ left @ vectors * np.exp(logs))

@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 from gmmtex.arrays import Floats
 from gmmtex.compiled import kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
-from gmmtex.geometry.factors import lower
+from gmmtex.geometry.factors import lower, triangular_factor
 from gmmtex.geometry.graded import graded_svd
 from gmmtex.lanes import (
     LANES,
@@ -48,18 +48,18 @@ def log_of_factors(factors: Floats) -> Floats:
     float32 factors give a float32 result, and take less time.
     """
     matrices, single = factors.reshape(-1, *factors.shape[-2:]), factors.dtype == np.float32
-    logarithms, _ = bounded_logarithms(matrices, single=single)
+    logarithms, _ = quick_logarithms(matrices, single=single)
     for index in np.flatnonzero(np.isnan(logarithms[:, 0, 0])):
-        triangle = np.linalg.qr(matrices[index].T.astype(np.float64), mode="r").T
+        triangle = triangular_factor(matrices[index].astype(np.float64))
         vectors, logs = graded_svd(np.eye(len(triangle)), triangle)
         logarithms[index] = (vectors * 2 * logs) @ vectors.T
     return logarithms.reshape(factors.shape).astype(np.float32 if single else np.float64, copy=False)
 
 
-def bounded_logarithms(factors: Floats, *, single: bool) -> tuple[Floats, Floats]:
-    """log(LLᵀ), NaN past `CONDITION_LIMIT`, for L (N, n, n); and ‖L⁻¹‖_F, by which it magnifies errors in L."""
+def quick_logarithms(factors: Floats, *, single: bool) -> tuple[Floats, Floats]:
+    """log(LLᵀ), NaN past `CONDITION_LIMIT`, for L (N, n, n); and ‖L⁻¹‖_F, which scales its errors."""
     logarithms, inverse_norms = np.empty(factors.shape), np.empty(len(factors))
-    table = np.require(factors, np.float64, "CW").reshape(-1, factors.shape[-1] ** 2)
+    table = np.require(factors, np.float64, ["C", "W"]).reshape(-1, factors.shape[-1] ** 2)
     _logarithms(table, _SINGLE_RULE if single else _DOUBLE_RULE, logarithms, inverse_norms)
     return logarithms, inverse_norms
 

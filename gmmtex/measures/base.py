@@ -47,14 +47,14 @@ class Measure(Settings):
         return matrix
 
     def seconds_per_pair(self, a: Arrays, b: Arrays) -> float:
-        """A guess from the shapes alone, which sets the size of tiles. A factor of five does no harm.
+        """A guess from the shapes alone, which sets the size of tiles. A factor of ten does little harm.
 
         Rows that are plain vectors are taken to meet in a matrix product, and others component by component.
         """
         left, right = (max(side.values(), key=lambda array: (array.ndim, array.size)) for side in (a, b))
         if left.ndim <= 2:
             return 1e-8 + 2e-12 * left[0].nbytes
-        return left.shape[1] * right.shape[1] * (5e-8 + 1e-10 * left[0, 0].size ** 1.5)
+        return left.shape[1] * right.shape[1] * (2.5e-8 + 4e-11 * left[0, 0].size ** 1.5)
 
 
 class LowerBound(Protocol):

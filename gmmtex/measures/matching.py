@@ -1,4 +1,4 @@
-"""Small assignment problems by the million, where a call to SciPy for each would cost more than its solution."""
+"""Small assignment problems by the million, where a call to SciPy costs more than a solution."""
 
 import numpy as np
 from numba.extending import register_jitable
@@ -7,11 +7,12 @@ from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
 
 FREE = -1
+_NOT_NEGATIVE = 2**31 - 1  # a mask that spares numba its test for negative indices
 
 
 @kernel
 def least_totals(costs: Floats) -> Floats:
-    """The least total cost of assigning rows to columns, (P,), for costs (P, K, K); NaN if one is not finite."""
+    """The least total cost of assigning rows to columns, (P,), for finite costs (P, K, K); else NaN."""
     size, totals = costs.shape[1], np.empty(len(costs))
     owner, before, waiting = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
     price, length = np.empty(size), np.empty(size)
@@ -36,7 +37,7 @@ def _place(
         base = 0.0 if column == FREE else reached - (cost[mover, column] - price[column])
         reached, nearest = np.inf, 0
         for place in range(open_columns):
-            j = np.uint64(waiting[place])
+            j = waiting[place] & _NOT_NEGATIVE
             through, old = base + (cost[mover, j] - price[j]), length[j]
             length[j], before[j] = (through, column) if through < old else (old, before[j])
             reached, nearest = (length[j], place) if length[j] < reached else (reached, nearest)

@@ -65,7 +65,9 @@ def _bound_matrix(measure: BoundedMeasure, a: Arrays, b: Arrays | None, n_jobs: 
     left = _sketch(bound, a, n_jobs)
     right = left if b is None else _sketch(bound, b, n_jobs)
     bounds = np.empty((count(left), count(right)))
-    tiles = plan_tiles(*bounds.shape, BOUND_SHARE * measure.seconds_per_pair(a, b or a), mirror=mirror)
+    tiles = plan_tiles(
+        count(left), count(right), BOUND_SHARE * measure.seconds_per_pair(a, b or a), mirror=mirror
+    )
     tasks = [(take(left, rows), take(right, columns)) for rows, columns in tiles]
     for tile, block in zip(tiles, run_tasks(partial(_bounds, bound), tasks, n_jobs=n_jobs), strict=True):
         bounds[tile] = block
@@ -110,7 +112,7 @@ def _compute(
     mirror = b is None and measure.is_symmetric
     b = a if b is None else b
     share = max(np.count_nonzero(wanted) / wanted.size, 0.05)  # some tiles are much fuller than the mean
-    tiles = plan_tiles(*wanted.shape, share * measure.seconds_per_pair(a, b), mirror=mirror)
+    tiles = plan_tiles(count(a), count(b), share * measure.seconds_per_pair(a, b), mirror=mirror)
     masks = [np.triu(wanted[tile]) if mirror and tile[0] == tile[1] else wanted[tile] for tile in tiles]
     tasks = [
         (take(a, rows), take(b, columns), mask) for (rows, columns), mask in zip(tiles, masks, strict=True)

@@ -25,8 +25,8 @@ class Spd(BoundedMeasure):
     same_components: ClassVar[bool] = True
 
     order: Literal["sorted", "given", "matched"] = "matched"
-    """How components are paired: by their means' first coordinate, as they come, or for the least distance."""
-    epsilon: float = Field(0.0, ge=0)
+    """How components are paired: by their means' first coordinate, as they come, or at the least cost."""
+    epsilon: float = Field(default=0.0, ge=0)
     """Added to the embedding's diagonal, as in the paper. The factored form does not need it."""
 
     def embed(self, mixtures: Mixtures, learned: Arrays) -> Arrays:

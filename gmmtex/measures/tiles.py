@@ -31,7 +31,7 @@ def distance_matrix(measure: Measure, a: Arrays, b: Arrays | None = None, *, n_j
     matrix = np.empty((count(a), count(b)))
     if not matrix.size:
         return matrix
-    tiles = plan_tiles(*matrix.shape, measure.seconds_per_pair(a, b), mirror=mirror)
+    tiles = plan_tiles(count(a), count(b), measure.seconds_per_pair(a, b), mirror=mirror)
     tasks = [
         (take(a, rows), None if mirror and rows == columns else take(b, columns)) for rows, columns in tiles
     ]

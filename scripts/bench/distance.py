@@ -1,19 +1,19 @@
 """`pairwise` with `spd` against pyRiemann, the search against the full matrix, and the matrix logarithm.
 
-Each side starts from its own kind of input: gmmtex from `Mixtures`, which factorise their covariances when they
-check them, and pyRiemann from the embedding's dense blocks.
+Each side starts from its own kind of input: gmmtex from `Mixtures`, which factorise their covariances
+when they check them, and pyRiemann from the embedding's dense blocks.
 """
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from numba import njit
 from pyriemann.geometry.distance import pairwise_distance
 from scipy.optimize import linear_sum_assignment
 
 from gmmtex import Mixtures, pairwise
 from gmmtex.arrays import Floats
+from gmmtex.compiled import kernel
 from gmmtex.geometry.factors import block_factors
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.lanes import LANES, lane_sum, splat
@@ -56,8 +56,8 @@ def rows() -> Iterator[Row]:
             for size in sizes:
                 yield against_pyriemann(*random_sides(size), order, target=3)
         yield share_of_peak()
-        for size, count in (5, 50_000), (24, 500):
-            yield logarithms(size, count)
+        yield logarithms(5, 50_000)
+        yield logarithms(24, 500)
     yield search(textures)
     two, one = side_by_side(*(partial(pairwise, textures, order="sorted", n_jobs=jobs) for jobs in (2, 1)))
     yield Race(
@@ -71,10 +71,12 @@ def random_sides(size: Size) -> tuple[Mixtures, Mixtures]:
 
 def against_pyriemann(a: Mixtures, b: Mixtures, order: str, *, target: float, source: str = "random") -> Race:
     ours = partial(pairwise, a, b, order=order, n_jobs=1)
-    theirs = partial(pyriemann_matched if order == "matched" else pyriemann_given, *map(dense_blocks, (a, b)))
-    if source == "random":  # on real textures pyRiemann gives NaN for some pairs
+    # On real textures pyRiemann fails unless its blocks get a ridge, and then its distances are not the same.
+    blocks = (dense_blocks(side, ridge=0 if source == "random" else 1e-12) for side in (a, b))
+    theirs = partial(pyriemann_matched if order == "matched" else pyriemann_given, *blocks)
+    if source == "random":
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-6)
-    with np.errstate(all="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):
         seconds = side_by_side(ours, theirs)
     work = (
         f"`spd`, `{order}`, {len(a)}×{len(b)} {source} pairs, K={a.n_components}, n={a.n_features}, one core"
@@ -82,10 +84,11 @@ def against_pyriemann(a: Mixtures, b: Mixtures, order: str, *, target: float, so
     return Race(work, seconds[0], "pyRiemann, block by block", seconds[1], target)
 
 
-def dense_blocks(mixtures: Mixtures) -> Floats:
-    """(K, N, n + 1, n + 1)."""
+def dense_blocks(mixtures: Mixtures, *, ridge: float) -> Floats:
+    """(K, N, n + 1, n + 1), with `ridge` times the trace added to each diagonal."""
     factors = block_factors(mixtures).swapaxes(0, 1)
-    return np.ascontiguousarray(factors @ factors.mT)
+    blocks = np.ascontiguousarray(factors @ factors.mT)
+    return blocks + ridge * np.linalg.trace(blocks)[..., None, None] * np.eye(blocks.shape[-1])
 
 
 def pyriemann_given(a: Floats, b: Floats) -> Floats:
@@ -100,7 +103,7 @@ def pyriemann_matched(a: Floats, b: Floats) -> Floats:
     return np.sqrt([[cost[linear_sum_assignment(cost)].sum() for cost in row] for row in costs])
 
 
-@njit
+@kernel
 def multiply_adds(x: float, rounds: int) -> float:
     """Five independent chains a round, which keep the processor's FMA units full."""
     a, b, c, d, e = splat(1), splat(2), splat(3), splat(4), splat(5)
