@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -33,7 +34,8 @@ def _options(
 
 
 def main() -> None:
-    # OpenCV reads these as it loads. Its own messages would only repeat ours.
+    # Pillow's and OpenCV's messages would only repeat ours. OpenCV reads its variables as it loads.
+    warnings.filterwarnings("ignore", module="PIL")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(IMAGE_PIXELS))
     gc.set_threshold(200_000)  # imports make many objects and no garbage

@@ -35,5 +35,5 @@ def _snapshot(area: Pixels, rng: np.random.Generator) -> Pixels:
     reach = SIDE / zoom / np.sqrt(2)
     centre = rng.uniform(reach, len(area) - reach, size=2)
     transform = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), zoom)
-    transform[:, 2] += SIDE / 2 - centre
+    transform[:, 2] = transform[:, 2] + SIDE / 2 - centre
     return cv2.warpAffine(area, transform, (SIDE, SIDE), flags=cv2.INTER_CUBIC) * rng.uniform(0.6, 1.0)

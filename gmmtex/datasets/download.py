@@ -58,8 +58,8 @@ def _fetch(archive: Archive, folder: Path) -> Path:
     class BoundedBar(tqdm):  # type: ignore[type-arg]
         received = 0
 
-        def update(self, n: float | None = 1) -> None:
-            self.received += int(n or 0)
+        def update(self, n: float = 1) -> None:
+            self.received += int(n)
             if max(self.received, self.total or 0) > 2 * ARCHIVE_BYTES:  # pooch counts a download twice
                 raise OSError(f"{archive.url} sends more than {ARCHIVE_BYTES // 10**9} GB")
             super().update(n)

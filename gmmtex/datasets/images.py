@@ -3,7 +3,6 @@
 import hashlib
 import io
 import logging
-import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,8 +16,6 @@ from gmmtex.errors import InputError
 from gmmtex.limits import IMAGE_BYTES, IMAGE_PIXELS
 
 logger = logging.getLogger(__name__)
-# The pixel limit is checked here, with a message of its own.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
 
 TOO_MANY_PIXELS = f"it has more than {IMAGE_PIXELS // 10**6} megapixels; crop it or scale it down"
 UNREADABLE = "it is cut short, damaged or not an image; copy or export it again"

@@ -1,11 +1,14 @@
 """What every benchmark shares: side-by-side timing, and the row it reports."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import psutil
+
+GMMTEX = [sys.executable, "-m", "gmmtex"]
 
 
 @dataclass(frozen=True)

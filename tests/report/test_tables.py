@@ -1,0 +1,16 @@
+from gmmtex.report.tables import latex_table, markdown_table, print_table, write_csv
+from tests.textures import rows_of
+
+
+def test_names_never_become_formulas_but_numbers_stay_numbers(tmp_path):
+    cells = ["=1+1", "+x", "-x", "@x", "\t=x", " =x", 'a,"b"\nc', "é", -1.5]
+    write_csv(tmp_path / "t.csv", ["cell"], [[cell] for cell in cells])
+    expected = ["'=1+1", "'+x", "'-x", "'@x", "'\t=x", "' =x", 'a,"b"\nc', "é", "-1.5"]
+    assert [row["cell"] for row in rows_of(tmp_path / "t.csv")] == expected
+
+
+def test_names_stay_text_in_latex_markdown_and_terminals(capsys):
+    assert r"\textbackslash{}input\{x\} \& 5\% a\_b \\" in latex_table(["h"], [[r"\input{x} & 5% a_b"]])
+    assert r"| a\|b \<i\> |" in markdown_table(["h"], [["a|b\n<i>"]])
+    print_table(["h"], [["[bold]x[/nothing]\x1b[2J"]])
+    assert r"[bold]x[/nothing]\x1b[2J" in capsys.readouterr().out

@@ -1,0 +1,90 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from gmmtex import InputError, TextureClassifier
+from tests.textures import CLASSES, texture
+
+IMAGES = [texture(kind, seed, (64, 64 + 8 * seed)) for kind in CLASSES for seed in range(4)]
+LABELS = np.repeat([30, 10, 20], 4)
+NEW = np.array([texture(kind, 50) for kind in CLASSES])
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return TextureClassifier().fit(IMAGES, LABELS)
+
+
+def test_predictions_and_probabilities(fitted):
+    probabilities = fitted.predict_proba(NEW)
+    assert (
+        fitted.predict(NEW).tolist() == fitted.classes_[probabilities.argmax(axis=1)].tolist() == [30, 10, 20]
+    )
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_allclose(fitted.predict_proba([NEW[1] / 255]), probabilities[[1]], atol=1e-4)
+
+
+def test_the_order_of_training_images_changes_nothing(fitted):
+    reversed_ = TextureClassifier(n_jobs=1).fit(IMAGES[::-1], LABELS[::-1])
+    np.testing.assert_array_equal(reversed_.predict_proba(NEW), fitted.predict_proba(NEW))
+
+
+def test_a_copy_by_file_or_pickle_gives_the_same_answers(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    for copy in TextureClassifier.load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted)):
+        np.testing.assert_array_equal(copy.predict_proba(NEW), fitted.predict_proba(NEW))
+        assert copy.predict(NEW).tolist() == [30, 10, 20]
+    with pytest.raises(InputError, match="exists"):
+        fitted.save(tmp_path / "model")
+
+
+def test_scikit_learns_tools_accept_it(shared_textures):
+    paths = sorted(map(str, shared_textures.glob("*/*")))
+    assert is_classifier(TextureClassifier())
+    assert cross_val_score(TextureClassifier(), paths, [p.split("/")[-2] for p in paths], cv=2).min() == 1
+    grid = {"mixture__components": [2, 4], "classifier": ["knn", {"ridge": 0.01}]}
+    search = GridSearchCV(TextureClassifier(), grid, cv=2, error_score="raise").fit(IMAGES, LABELS)
+    assert (
+        search.best_estimator_.model_.config.mixture.components == search.best_params_["mixture__components"]
+    )
+    assert clone(search.best_estimator_).get_params() == search.best_estimator_.get_params()
+
+
+@pytest.mark.parametrize("options", [{}, {"config": "smoke", "mixture": {"components": 1}}], ids=len)
+def test_transform_gives_vectors_that_another_model_can_use(options):
+    model = make_pipeline(TextureClassifier(**options), LogisticRegression()).fit(IMAGES, LABELS)
+    assert model.predict(NEW).tolist() == [30, 10, 20]
+
+
+def test_a_measure_of_ones_own(tmp_path):
+    own = TextureClassifier(
+        "smoke", measure=lambda p, q: np.abs(np.log(p.means[..., 0].sum() / q.means[..., 0].sum()))
+    )
+    assert own.fit(IMAGES, LABELS).model_.estimate.held_out == 12
+    with pytest.raises(InputError, match="cannot be stored"):
+        own.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_mistakes_are_named(fitted):
+    with pytest.raises(NotFittedError):
+        TextureClassifier().predict(NEW)
+    with pytest.raises(InputError, match="12 images, but y has 11"):
+        TextureClassifier().fit(IMAGES, LABELS[1:])
+    with pytest.raises(InputError, match="one class"):
+        TextureClassifier().fit(IMAGES[:4], LABELS[:4])
+    with pytest.raises(InputError, match="Did you mean 'ridge'"):
+        TextureClassifier().set_params(classifier__rigde=1).fit(IMAGES, LABELS)
+    for images, message in (
+        (NEW[0], "one image"),
+        ([], "empty"),
+        ([NEW[0], NEW[0, :4]], r"X\[1\]: it has 64×4"),
+    ):
+        with pytest.raises(InputError, match=message):
+            fitted.predict(images)
