@@ -44,7 +44,7 @@ class Dplm(Reduction):
 
 def _triangular(wide: Floats) -> Floats:
     """The Cholesky factor of wide·wideᵀ."""
-    upper = np.linalg.qr(wide.mT, mode="r")
+    upper = np.asarray(np.linalg.qr(wide.mT, mode="r"))
     return upper.mT * np.sign(np.diagonal(upper, axis1=-2, axis2=-1))[..., None, :]
 
 

@@ -19,22 +19,25 @@ class EarthMover(Measure):
         return in_blocks(self._block, a, b)
 
     def _block(self, a: Arrays, b: Arrays) -> Floats:
-        return transport_costs(
-            self._ground_costs(a, b), a["weights"].copy(), b["weights"].copy(), self._penalty()
-        )
+        return self._transport(self._ground_costs(a, b), a["weights"].copy(), b["weights"].copy())
 
-    def _penalty(self) -> float:
-        """See `transport`; 0 moves all the weight."""
-        return 0.0
+    def _transport(self, costs: Floats, supplies: Floats, demands: Floats) -> Floats:
+        return transport_costs(costs, supplies, demands, 0.0)
 
     @abstractmethod
     def _ground_costs(self, a: Arrays, b: Arrays) -> Floats:
         """The cost of a unit of weight between each two components, (N, K, M, K′)."""
 
 
+def unit_scales(mixtures: Mixtures) -> Floats:
+    """The s that give each component's P = s²·[[1, μᵀ], [μ, Σ + μμᵀ]] the determinant 1, (N, K)."""
+    logs = np.log(np.diagonal(mixtures.cholesky, axis1=-2, axis2=-1))
+    return np.exp(-logs.sum(axis=-1) / (mixtures.n_features + 1))
+
+
 def unit_factors(mixtures: Mixtures) -> Floats:
-    """Cholesky factors of each component's P = |Σ|^(−1/(n+1))·[[1, μᵀ], [μ, Σ + μμᵀ]], with |P| = 1."""
+    """The Cholesky factor of each component's P, (N, K, n + 1, n + 1)."""
     factors = block_factors(mixtures)
     factors[..., 0, 0], factors[..., 1:, 0] = 1, mixtures.means
-    factors /= np.exp(np.log(np.diagonal(factors, axis1=-2, axis2=-1)).mean(axis=-1))[..., None, None]
+    factors *= unit_scales(mixtures)[..., None, None]
     return factors

@@ -21,9 +21,9 @@ class MonteCarloKl(Divergence):
     shared among the components in proportion to their weights. The estimate is unbiased.
     """
 
-    samples: int = Field(512, ge=1, le=1_000_000)
+    samples: int = Field(default=512, ge=1, le=1_000_000)
     """Rounded up to a multiple of 64."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     def embed(self, mixtures: Mixtures, learned: Arrays) -> Arrays:
         arrays, noise = super().embed(mixtures, learned), self._noise(mixtures.n_features)
@@ -56,7 +56,7 @@ def _mean_log_densities(
     means, heights = np.zeros((len(p), len(q))), np.empty(q_weights.shape)
     for b, k in np.ndindex(q_weights.shape):
         heights[b, k] = np.log(q_weights[b, k]) - q[b, k, 0, 0]
-    # Making a sample again costs as much as a fraction of one pair; storing all of them would cost gigabytes.
+    # Making a sample again takes about as long as a few pairs; storing them all could take gigabytes.
     for a, batch in np.ndindex((len(p), batches)):
         _draw(p_weights[a], p[a], normals[batch], batch * BATCH + offset, batches * BATCH, points)
         for b in range(len(q)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from gmmtex.arrays import Arrays, Floats, Indices
 from gmmtex.measures.components import as_vectors, cross_pairs
-from gmmtex.measures.emd import unit_factors
+from gmmtex.measures.emd import unit_scales
 from gmmtex.measures.gaussians import divergences, pack, separations
 from gmmtex.measures.reduction import Reduction
 from gmmtex.mixtures.batch import Mixtures
@@ -46,8 +46,13 @@ class Npe(Reduction):
 
 
 def _vectors(mixtures: Mixtures) -> Floats:
-    factors = unit_factors(mixtures)
-    return as_vectors(factors @ factors.mT)
+    """Each component's P as a vector."""
+    lifted = np.insert(mixtures.means, 0, 1, axis=-1)
+    matrices = np.einsum("nki,nkj->nkij", lifted, lifted)
+    matrices[..., 1:, 1:] += mixtures.covariances
+    vectors = as_vectors(matrices)
+    vectors *= unit_scales(mixtures)[..., None] ** 2
+    return vectors
 
 
 def _reconstruction_weights(vectors: Floats, nearest: Indices) -> Floats:

@@ -19,11 +19,11 @@ class Reduction(EarthMover):
 
     learns: ClassVar[bool] = True
 
-    dimension: int | None = Field(None, ge=1)
+    dimension: int | None = Field(default=None, ge=1)
     """The size of the reduced components; by default it follows the mixtures' dimension."""
-    neighbours: int = Field(5, ge=1, le=64)
+    neighbours: int = Field(default=5, ge=1, le=64)
     """The size of the neighbourhoods that the projection should preserve."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     def _pool(self, training: Mixtures) -> Mixtures:
         """Up to `POOL` training components in random order, each as a mixture of one."""
@@ -40,7 +40,7 @@ class Reduction(EarthMover):
 
     def _nearest(self, distances: Floats) -> Indices:
         """The neighbours of the pool's first components, from their distances to all of it."""
-        others = np.where(np.eye(*distances.shape, dtype=bool), np.inf, distances)
+        others = np.where(np.eye(len(distances), distances.shape[1]), np.inf, distances)
         return np.argsort(others, axis=1, kind="stable")[:, : min(self.neighbours, others.shape[1] - 1)]
 
     def _reduced_size(self, *, default: int, full: int) -> int:

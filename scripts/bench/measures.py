@@ -9,9 +9,6 @@ import numpy as np
 
 from gmmtex import Mixtures, pairwise
 from gmmtex.arrays import Arrays, Floats
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.pipeline import Pipeline
-from gmmtex.experiment.tasks import mixtures_in
 from gmmtex.measures.base import Measure
 from gmmtex.measures.kinds import MEASURES
 from gmmtex.measures.sr_emd import SparseEmd
@@ -19,6 +16,7 @@ from gmmtex.measures.tiles import distance_matrix
 from gmmtex.parallel import single_threaded
 from scripts.bench import measure_peers as peers
 from scripts.bench.timing import Gauge, Race, Row, side_by_side
+from tests.measures.textures import texture_mixtures
 from tests.samples import random_mixtures
 
 PAPER, SMALL, LARGE = (48, 5, 15), (48, 2, 2), (16, 12, 40)
@@ -68,13 +66,6 @@ def race(name: str, peer: str, function: Peer, size: tuple[int, int, int], targe
         seconds = side_by_side(lambda: ours(a[:], b[:]), lambda: theirs(a[:], b[:]), rounds=2)
     work = f"`{name}`, {len(a)}×{len(b)} pairs, K={a.n_components}, n={a.n_features}"
     return Race(work, seconds[0], peer, seconds[1], target)
-
-
-def texture_mixtures(config: str) -> Mixtures:
-    """The mixtures of all of a standard config's images."""
-    pipeline = Pipeline(load_config(config))
-    (view,) = pipeline.config.features.views
-    return mixtures_in(pipeline.fit(pipeline.read().pictures, {view: {}}), view)
 
 
 def rows() -> Iterator[Row]:

@@ -9,7 +9,7 @@ from gmmtex import Mixtures, pairwise
 from gmmtex.arrays import join
 from gmmtex.measures.kinds import MEASURES
 from gmmtex.measures.sr_emd import SparseEmd
-from scripts.bench.measures import texture_mixtures
+from tests.measures.textures import texture_mixtures
 from tests.samples import needs_data, random_mixtures
 
 ALL = {name: kind() for name, kind in MEASURES.items()} | {"sr-emd-product": SparseEmd(ground="product")}

@@ -12,7 +12,7 @@ GROUNDS = {"lie-group": exact.lie_group, "product": exact.product}
 
 def by_pot(formula, p, q, penalty):
     costs, weights = exact.table(formula, p, q), (p.weights[0].copy(), q.weights[0].copy())
-    flows = ot.unbalanced.mm_unbalanced(*weights, costs, 1 / penalty, div="l2", numItermax=200_000)
+    flows = ot.unbalanced.mm_unbalanced(*weights, costs, 1 / penalty, div="l2", numItermax=50_000)
     return (costs * flows).sum()
 
 
@@ -33,3 +33,11 @@ def test_real_pairs(reference_pairs, ground):
     value = pairwise(p, q, measure="sr-emd", ground=ground).item()
     assert value > 0
     assert value == pytest.approx(by_pot(GROUNDS[ground], p, q, 1e-3), rel=1e-5)
+
+
+def test_a_zero_between_distant_mixtures_draws_one_warning(caplog):
+    a, b = random_mixtures(0, 3, 2, 2), random_mixtures(1, 300, 2, 2)
+    pairwise(b, measure="sr-emd")
+    assert "penalty" not in caplog.text
+    assert not pairwise(a, b, measure="sr-emd", penalty=123.0, n_jobs=1).any()
+    assert caplog.text.count("Lower measure.penalty") == 1

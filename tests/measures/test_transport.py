@@ -73,3 +73,13 @@ def test_a_cost_that_is_not_finite_spoils_only_its_pair(bad):
 def test_the_rule_against_cycling_finds_the_same_minimum(penalty):
     problem = (*problems(9, 6, tied=True), penalty)
     np.testing.assert_allclose(transport_costs(*problem, 0), transport_costs(*problem), atol=1e-12)
+
+
+def test_huge_costs_that_carry_nothing_take_no_digits():
+    costs, supplies, demands = problems(16, 20, tied=False)
+    costs = np.where(costs > 1.5, 1e10, 1e-5 * costs)
+    # POT's tolerance follows the largest cost, so it gets the same problem with those lowered.
+    expected = each_pair(
+        lambda cost, *weights: ot.emd2(*weights, np.minimum(cost, 0.01)), costs, supplies, demands
+    )
+    np.testing.assert_allclose(transport_costs(costs, supplies, demands, 0.0), expected, rtol=1e-9)
