@@ -45,12 +45,7 @@ class AxisGaussians:
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Independent draws, (count, n)."""
-        cumulative = np.cumsum(self.weights)
-        cumulative /= cumulative[-1]
-        # A table of starting places makes each search a step or two. A power of two keeps it exact.
-        size = 1 << min(count, 16 * len(cumulative)).bit_length()
-        starts = np.searchsorted(cumulative, np.arange(size) / size, side="right")
-        return _draw(rng, count, cumulative, starts, self.means, self.sigmas)
+        return _draw(rng, count, *_alias_table(self.weights), self.means, self.sigmas)
 
 
 def normal_cdfs(values: Floats, means: Floats, sigmas: Floats) -> Floats:
@@ -65,15 +60,29 @@ def mix_products(weights: Floats, factors: Sequence[Floats]) -> Floats:
 
 
 @kernel
+def _alias_table(weights: Floats) -> tuple[Floats, Indices]:
+    """Walker's table: slot k gives component `aliases[k, 0]` with chance `kept[k]`, else `aliases[k, 1]`."""
+    kept = weights * (len(weights) / weights.sum())
+    aliases = (np.arange(2 * len(weights)) // 2).reshape(-1, 2)
+    order = np.concatenate((np.flatnonzero(kept < 1), np.flatnonzero(kept >= 1)))
+    donor = np.sum(kept < 1)
+    for slot in range(len(order)):
+        if slot < donor < len(order):
+            aliases[order[slot], 1] = order[donor]
+            kept[order[donor]] -= 1 - kept[order[slot]]
+            donor += kept[order[donor]] < 1
+    return kept, aliases
+
+
+@kernel
 def _draw(
-    rng: np.random.Generator, count: int, cumulative: Floats, starts: Indices, means: Floats, sigmas: Floats
+    rng: np.random.Generator, count: int, kept: Floats, aliases: Indices, means: Floats, sigmas: Floats
 ) -> Floats:
     points = np.empty((count, means.shape[1]))
     for point in range(count):
-        chance = rng.random()
-        k = starts[int(chance * len(starts))]
-        while cumulative[k] <= chance:
-            k += 1
+        chance = rng.random() * len(kept)
+        slot = int(chance)
+        k = aliases[slot, int(chance - slot >= kept[slot])]
         for axis in range(means.shape[1]):
             points[point, axis] = means[k, axis] + sigmas[k, axis] * rng.standard_normal()
     return points

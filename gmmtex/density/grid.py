@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gmmtex.arrays import Floats, slices
 from gmmtex.density.checks import as_bounds, as_boxes, as_count, as_edges, as_rows, as_width, finite_extremes
 from gmmtex.density.gaussians import AxisGaussians, normal_cdfs
-from gmmtex.density.layout import BLOCK, Layout, around_bulk, sorted_glimpse
+from gmmtex.density.layout import BLOCK, Layout, around_bulk, sorted_glimpse, warn_if_coarse
 from gmmtex.density.passes import DENSITIES, SHARES, UPDATES, collect, spread
 from gmmtex.density.tails import Tails
 from gmmtex.density.width import WidthChooser
@@ -139,7 +139,9 @@ class GridMixture(DensityMixin, BaseEstimator):
 
     def _unit_cdfs(self, positions: Iterable[Floats]) -> list[Floats]:
         centres = np.arange(self._layout.n_units) + 0.5
-        return [normal_cdfs(axis, centres, t) for axis, t in zip(positions, self.width_, strict=True)]
+        return [
+            normal_cdfs(axis, centres, t) for axis, t in zip(positions, self.width_[:, None], strict=True)
+        ]
 
     def _read(self, X: ArrayLike, *, reset: bool = False) -> tuple[Floats, Floats]:
         """The samples as an array of their own type, and each axis's extremes."""
@@ -152,7 +154,7 @@ class GridMixture(DensityMixin, BaseEstimator):
 
     def _start(self, X: ArrayLike) -> Floats:
         """Check the settings, lay out an empty grid for the samples, and return them as an array."""
-        vars(self).pop("weights_", None)
+        self.__dict__.pop("weights_", None)  # a refused fit leaves the model unfitted
         points, extremes = self._read(X, reset=True)
         dimension = points.shape[1]
         n_units = self._checked_units(dimension)
@@ -162,11 +164,12 @@ class GridMixture(DensityMixin, BaseEstimator):
         else:
             low, high = as_bounds(self.bounds, dimension).T
             layout = Layout(low, high, n_units)
+        warn_if_coarse(layout, glimpse)
         self._layout, self._tails = layout, Tails(n_units, dimension)
         self._mass = np.zeros((n_units,) * dimension)
         self._chooser = WidthChooser(layout, glimpse) if self.width == "auto" else None
         if not self._chooser:
-            self.width_ = np.full(dimension, self.width, dtype=np.float64)
+            self.width_: Floats = np.full(dimension, self.width, dtype=np.float64)
         self.bounds_ = np.column_stack([layout.low, layout.high])
         self.centres_ = layout.low[:, None] + (np.arange(n_units) + 0.5) * layout.spacing[:, None]
         self.n_samples_seen_, self.outside_weight_ = 0, 0.0
@@ -176,8 +179,8 @@ class GridMixture(DensityMixin, BaseEstimator):
         """The units on each axis, once every setting has been found good."""
         if dimension not in DEFAULT_UNITS:
             raise InputError(
-                f"X has {dimension} columns, and a grid has one to three dimensions. Put each sample in a row, "
-                "or reduce the dimension first."
+                f"X has {dimension} columns, and a grid has one to three dimensions. "
+                "Put each sample in a row, or reduce the dimension first."
             )
         as_count(self.n_iter, "n_iter")
         if self.update not in list(UPDATES):
@@ -187,10 +190,10 @@ class GridMixture(DensityMixin, BaseEstimator):
         if self.n_components is None:
             return DEFAULT_UNITS[dimension]
         n_units = as_count(self.n_components, "n_components")
-        if n_units**dimension > MOST_UNITS:
+        if (total := n_units**dimension) > MOST_UNITS:
             raise InputError(
-                f"n_components={n_units} on each of {dimension} axes makes {n_units**dimension:,} units, which "
-                f"need {24e-9 * n_units**dimension:,.1f} GB. Give at most {int(MOST_UNITS ** (1 / dimension)):,}."
+                f"n_components={n_units} on each of {dimension} axes makes {total:,} units, which need "
+                f"{24e-9 * total:,.1f} GB. Give at most {int(MOST_UNITS ** (1 / dimension)):,}."
             )
         return n_units
 
@@ -209,8 +212,8 @@ class GridMixture(DensityMixin, BaseEstimator):
         earlier, self.outside_weight_ = self.outside_weight_, float(self._outside.weights[:-1].sum())
         if earlier <= MUCH_OUTSIDE < self.outside_weight_:
             logger.warning(
-                f"{self.outside_weight_:.0%} of the samples lie beyond the grid, {self.bounds_.tolist()}, where "
-                "the density is rough. Give wider bounds, or transform the data."
+                f"{self.outside_weight_:.0%} of the samples lie beyond the grid, {self.bounds_.tolist()}, "
+                "where the density is rough. Give wider bounds, or transform the data."
             )
         self._set_weights(self._mass)
 

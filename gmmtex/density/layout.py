@@ -1,5 +1,6 @@
 """Where the grid lies, and how samples are read onto it block by block."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from gmmtex.arrays import Bools, Floats, slices
 from gmmtex.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 BLOCK = 32_768
 """Rows converted at a time, and rows looked at to lay the grid out."""
@@ -49,11 +52,11 @@ class Layout:
         """For each block of points, the positions on the grid and those beyond it."""
         for rows in slices(len(points), BLOCK):
             positions = self.positions(points[rows])
-            on_grid = self._covers(positions)
-            if on_grid.all():
+            covered = self._covers(positions)
+            if covered.all():
                 yield positions, positions[:0]
             else:
-                on_grid = on_grid.all(axis=1)
+                on_grid = np.asarray(covered.all(axis=1))
                 yield positions.compress(on_grid, axis=0), positions.compress(~on_grid, axis=0)
 
     def _covers(self, positions: Floats) -> Bools:
@@ -64,7 +67,7 @@ class Layout:
 def sorted_glimpse(points: Floats) -> Floats:
     """Each axis of at most `BLOCK` points in ascending order, as (n, m). The same points every time."""
     if len(points) > BLOCK:
-        points = points[np.random.default_rng(0).integers(len(points), size=BLOCK)]
+        points = points[np.random.default_rng(0).choice(len(points), BLOCK, replace=False)]
     return np.sort(points.T.astype(np.float64, order="C"))
 
 
@@ -76,15 +79,32 @@ def around_bulk(glimpse: Floats, extremes: Floats, n_units: int) -> Layout:
     return Layout(low, high, n_units)
 
 
+def warn_if_coarse(layout: Layout, glimpse: Floats) -> None:
+    """Say so if a fine grid still lumps the data together, as it does with tight clusters far apart."""
+    for axis, values in enumerate(map(_distinct, glimpse)):
+        quarter = len(values) // 4
+        if min(quarter, layout.n_units) >= 20 and np.any(
+            values[quarter:] - layout.spacing[axis] < values[:-quarter]
+        ):
+            logger.warning(
+                f"On axis {axis}, a quarter of the distinct values lie within one grid spacing, "
+                f"{layout.spacing[axis]:.3g}. For more detail, give more components or narrower bounds."
+            )
+
+
 def _ends(values: Floats, extremes: Floats, fence: float) -> tuple[float, float]:
-    lower, upper = _quartiles(values)
-    if lower == upper:  # one value holds half the data, so the others must give the scale
-        lower, upper = _quartiles(np.unique(values))
+    # One value that fills much of the data, such as a code for "missing", must not set the scale.
+    pairs = _quartiles(values), _quartiles(_distinct(values))
+    lower, upper = min(pairs, key=lambda pair: pair[1] - pair[0]) if pairs[0][0] < pairs[0][1] else pairs[1]
     values = np.concatenate([extremes[:1], values, extremes[1:]])
     reach = fence * (upper - lower)
     near = values[(values >= lower - reach) & (values <= upper + reach)]
     margin = 0 if near[0] < near[-1] else 1e-6 * (abs(near[0]) or 1)
     return near[0] - margin, near[-1] + margin
+
+
+def _distinct(ascending: Floats) -> Floats:
+    return ascending[np.append(True, ascending[1:] > ascending[:-1])]
 
 
 def _quartiles(ascending: Floats) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
+from gmmtex.lanes import LANES, lane_sum, load, splat
 from gmmtex.mixtures.grid_assignment import nearby_shares
 
 SHARES, DENSITIES, MID_SIDE = range(3)
@@ -26,11 +27,16 @@ def spread(positions: Floats, amounts: Floats, widths: Floats, rule: int, mass: 
 
 def collect(positions: Floats, widths: Floats, rule: int, weights: Floats) -> Floats:
     """For each point, the sum of what it gives to each unit times that unit's weight."""
-    return _collect(positions, widths, _windows(widths), rule, _as_cube(weights))
+    windows = _windows(widths)
+    if len(widths) > 1:  # whole vectors cover the rows faster than shorter runs of single numbers
+        windows[-1] += -windows[-1] % LANES
+    return _collect(positions, widths, windows, rule, _as_cube(weights))
 
 
 def _windows(widths: Floats) -> Indices:
-    return 2 * np.ceil(REACH * widths).astype(np.int64) + 1
+    """The most units near a point on each axis of the cube."""
+    sides = [max(math.ceil(REACH * width - 0.5), 1) for width in widths]
+    return 2 * np.array([0] * (3 - len(widths)) + sides) + 1
 
 
 def _as_cube(grid: Floats) -> Floats:
@@ -39,8 +45,8 @@ def _as_cube(grid: Floats) -> Floats:
 
 
 @kernel(inline="always")
-def _gifts(position: float, n_units: int, width: float, rule: int, gifts: Floats) -> tuple[int, int]:
-    """What a point gives along one axis: the first unit, and how many of `gifts` were filled."""
+def _gifts(position: float, n_units: int, width: float, rule: int, gifts: Floats) -> tuple[int, int, float]:
+    """What a point gives along one axis: the first unit, how many `gifts` were filled, and their scale."""
     nearest = int(min(max(position, 0.0), n_units - 1.0))
     offset = position - nearest - 0.5
     if rule == MID_SIDE:
@@ -48,14 +54,12 @@ def _gifts(position: float, n_units: int, width: float, rule: int, gifts: Floats
         mid, side = math.erf(unit / 2), (math.erf(unit) - math.erf(unit / 2)) / 2
         neighbour = min(max(nearest + (1 if offset > 0 else -1), 0), n_units - 1)
         gifts[0], gifts[1] = (side, mid) if neighbour < nearest else (mid, side)
-        return min(nearest, neighbour), 1 + abs(neighbour - nearest)
+        return min(nearest, neighbour), 1 + abs(neighbour - nearest), 1.0
     first, count = nearby_shares(position, n_units, width, gifts)
-    if rule == DENSITIES:
-        density = math.exp(-0.5 * (offset / width) ** 2) / (math.sqrt(2 * math.pi) * width)
-        scale = density / gifts[nearest - first]
-        for index in range(count):
-            gifts[index] *= scale
-    return first, count
+    if rule == SHARES:
+        return first, count, 1.0
+    height = math.exp(-0.5 * (offset / width) ** 2)
+    return first, count, height / (math.sqrt(2 * math.pi) * width * gifts[nearest - first])
 
 
 @kernel(fastmath={"contract"})
@@ -63,41 +67,49 @@ def _spread(
     positions: Floats, amounts: Floats, widths: Floats, windows: Indices, rule: int, mass: Floats
 ) -> None:
     last, n_units, flat = len(widths) - 1, mass.shape[2], mass.reshape(-1)
-    planes = np.ones(windows[max(last - 2, 0)])
-    rows, columns = np.ones(windows[max(last - 1, 0)]), np.ones(windows[last])
-    plane, n_planes, row, n_rows = 0, 1, 0, 1
+    planes, rows, columns = np.ones(windows[0]), np.ones(windows[1]), np.ones(windows[2])
+    plane, n_planes, a, row, n_rows, b = 0, 1, 1.0, 0, 1, 1.0
     for point in range(len(positions)):
         if last > 1:
-            plane, n_planes = _gifts(positions[point, 0], n_units, widths[0], rule, planes)
+            plane, n_planes, a = _gifts(positions[point, 0], n_units, widths[0], rule, planes)
         if last > 0:
-            row, n_rows = _gifts(positions[point, last - 1], n_units, widths[last - 1], rule, rows)
-        column, n_columns = _gifts(positions[point, last], n_units, widths[last], rule, columns)
+            row, n_rows, b = _gifts(positions[point, last - 1], n_units, widths[last - 1], rule, rows)
+        column, n_columns, c = _gifts(positions[point, last], n_units, widths[last], rule, columns)
         for i in range(n_planes):
             for j in range(n_rows):
-                amount = amounts[point] * planes[i] * rows[j]
+                amount = amounts[point] * a * b * c * planes[i] * rows[j]
                 # Unsigned indices spare numba its test for negative ones, so the loop is vectorised.
                 start = np.uint64(((plane + i) * n_units + row + j) * n_units + column)
                 for k in range(np.uint64(n_columns)):
                     flat[start + k] += amount * columns[k]
 
 
-@kernel(fastmath={"contract", "reassoc"})
+@kernel(fastmath={"contract"})
 def _collect(positions: Floats, widths: Floats, windows: Indices, rule: int, weights: Floats) -> Floats:
     last, n_units, flat = len(widths) - 1, weights.shape[2], weights.reshape(-1)
-    planes = np.ones(windows[max(last - 2, 0)])
-    rows, columns = np.ones(windows[max(last - 1, 0)]), np.ones(windows[last])
-    plane, n_planes, row, n_rows = 0, 1, 0, 1
-    totals = np.zeros(len(positions))
+    planes, rows, columns = np.ones(windows[0]), np.ones(windows[1]), np.ones(windows[2])
+    plane, n_planes, a, row, n_rows, b = 0, 1, 1.0, 0, 1, 1.0
+    totals = np.empty(len(positions))
     for point in range(len(positions)):
         if last > 1:
-            plane, n_planes = _gifts(positions[point, 0], n_units, widths[0], rule, planes)
+            plane, n_planes, a = _gifts(positions[point, 0], n_units, widths[0], rule, planes)
         if last > 0:
-            row, n_rows = _gifts(positions[point, last - 1], n_units, widths[last - 1], rule, rows)
-        column, n_columns = _gifts(positions[point, last], n_units, widths[last], rule, columns)
-        for i in range(n_planes):
+            row, n_rows, b = _gifts(positions[point, last - 1], n_units, widths[last - 1], rule, rows)
+        column, n_columns, c = _gifts(positions[point, last], n_units, widths[last], rule, columns)
+        vectors, total = n_columns // LANES, 0.0
+        for k in range(vectors):
+            sums = splat(0.0)
+            for i in range(n_planes):
+                in_plane = splat(0.0)
+                for j in range(n_rows):
+                    start = np.uint64(((plane + i) * n_units + row + j) * n_units + column)
+                    in_plane += rows[j] * load(flat[start:], k)
+                sums += planes[i] * in_plane
+            total += lane_sum(sums * load(columns, k))
+        for i in range(n_planes if n_columns % LANES else 0):
             for j in range(n_rows):
-                start, total = np.uint64(((plane + i) * n_units + row + j) * n_units + column), 0.0
-                for k in range(np.uint64(n_columns)):
-                    total += flat[start + k] * columns[k]
-                totals[point] += total * planes[i] * rows[j]
+                start = np.uint64(((plane + i) * n_units + row + j) * n_units + column)
+                for rest in range(np.uint64(vectors * LANES), np.uint64(n_columns)):
+                    total += planes[i] * rows[j] * columns[rest] * flat[start + rest]
+        totals[point] = total * a * b * c
     return totals

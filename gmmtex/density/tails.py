@@ -15,7 +15,7 @@ BACKGROUND = 1e-12
 
 
 class Tails:
-    """Running moments of the positions beyond a grid, grouped by their side and the octave of their distance."""
+    """Running moments of the positions beyond a grid, grouped by side and by octave of distance."""
 
     def __init__(self, n_units: int, dimension: int) -> None:
         self.n_units = n_units
@@ -23,6 +23,7 @@ class Tails:
         self.sums, self.squares = np.zeros((2, len(self.counts), dimension))
 
     def add(self, positions: Floats) -> None:
+        positions = positions.clip(-FARTHEST / 100, FARTHEST / 100)  # leaves their whole mass within reach
         distances = np.hstack([-positions, positions - self.n_units])
         octaves = np.log2(1 + distances.max(axis=1)).astype(np.intp)
         groups = distances.argmax(axis=1) * OCTAVES + octaves

@@ -1,12 +1,16 @@
 """Choosing the units' width from a histogram, by least-squares cross-validation."""
 
 import numpy as np
+from scipy import fft
 
 from gmmtex.arrays import Floats
 from gmmtex.density.layout import Layout
 
 NARROWEST = 0.4
 """Equal weights on units this narrow ripple by 8.5%; at half a spacing they ripple by 1.4%."""
+
+CAUTION = 1.15
+"""Plain cross-validation now and then fits the noise. Counting the noise a little high makes that rarer."""
 
 MOST_CELLS = {1: 16_384, 2: 512, 3: 64}
 CANDIDATES = 40
@@ -15,15 +19,16 @@ CANDIDATES = 40
 class WidthChooser:
     """Counts the samples on a grid, and gives the width that suits all those counted so far.
 
-    The one-iteration fit smooths twice, so it is close to a kernel estimate of bandwidth √2·σ. That estimate's
-    integrated squared error, with each sample left out in turn, is a sum over the histogram's power spectrum.
+    The one-iteration fit smooths twice, so it is close to a kernel estimate of bandwidth √2·σ. With each
+    sample left out in turn, its integrated squared error is a sum over the histogram's power spectrum.
     """
 
     def __init__(self, layout: Layout, glimpse: Floats) -> None:
         cells = min(layout.n_units, MOST_CELLS[len(glimpse)])
         self.counts = np.zeros((cells,) * len(glimpse))
         self.cells_per_unit = cells / layout.n_units
-        steps = np.array([_rounding_step(values) for values in glimpse])
+        steps, copies = np.transpose([_ties(values) for values in glimpse])
+        self.copies = copies.min()
         self.steps = steps / layout.spacing * self.cells_per_unit
         self.rng = np.random.default_rng(0)
 
@@ -37,19 +42,22 @@ class WidthChooser:
     def widths(self) -> Floats:
         """σ / spacing for each axis."""
         cells, dimension, total = len(self.counts), self.counts.ndim, max(self.counts.sum(), 2)
-        padded = 2 * (cells * 3 // 4 + 1)  # keeps the two ends of an axis from meeting
-        power = np.abs(np.fft.rfftn(self.counts, (padded,) * dimension, range(dimension))) ** 2
-        between_samples = (power - total) * total / (total - 1)
+        padded = 2 * fft.next_fast_len(
+            cells * 5 // 8 + 1, real=True
+        )  # keeps the two ends of an axis from meeting
+        transform = fft.rfftn(self.counts, (padded,) * dimension)
+        power = transform.real**2 + transform.imag**2
+        between_samples = power - CAUTION * self.copies * total
         for spectrum in (power, between_samples):
             spectrum[..., 1:-1] *= 2  # the half that a real transform leaves out
 
         widths = NARROWEST * max(cells / 2, 1) ** np.linspace(0, 1, CANDIDATES)
-        gains = np.exp(-((2 * np.pi * widths[:, None] * np.fft.fftfreq(padded)) ** 2))
+        gains = np.exp(-((2 * np.pi * widths[:, None] * fft.fftfreq(padded)) ** 2))
         ripples = 1 + 2 * np.exp(-((2 * np.pi * widths) ** 2))  # the power that gaps between units add
         chosen = [0] * dimension
-        for axis in list(range(dimension)) * dimension:
+        for axis in list(range(dimension)) * min(dimension, 2):
             squares = _sum_over_others(power, gains[chosen] ** 2, axis)
-            products = _sum_over_others(between_samples, gains[chosen], axis)
+            products = _sum_over_others(between_samples, gains[chosen], axis) * total / (total - 1)
             gain = gains[:, : len(squares)]
             chosen[axis] = int(np.argmin(ripples * (gain**2 @ squares) - 2 * gain @ products))
         return np.maximum(widths[chosen], self.steps / 2) / self.cells_per_unit
@@ -63,12 +71,20 @@ def _sum_over_others(spectrum: Floats, gains: Floats, axis: int) -> Floats:
     return spectrum
 
 
-def _rounding_step(ascending: Floats) -> float:
-    """The step that the values were rounded to, or 0: they have ties, and most gaps between them are equal."""
-    with np.errstate(over="ignore"):
-        gaps = np.diff(ascending)
-    gaps = np.sort(gaps[gaps > 0])
-    if not 3 <= len(gaps) < 0.95 * len(ascending):
-        return 0.0
-    step = gaps[len(gaps) // 2]
-    return step if np.mean(np.abs(gaps - step) < 0.05 * step) > 0.5 else 0.0
+def _ties(ascending: Floats) -> tuple[float, float]:
+    """What the ties on one axis come from: a rounding step or 0, and the copies of a typical sample or 1.
+
+    Rounding leaves equal gaps. Copies, as from resampling, are left out together in cross-validation.
+    A value with very many copies is a true spike.
+    """
+    changes = np.flatnonzero(ascending[1:] > ascending[:-1])
+    if not 3 <= len(changes) < 0.95 * len(ascending):
+        return 0, 1
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = ascending[changes + 1] - ascending[changes]
+        step = np.median(gaps)
+        if np.mean(np.abs(gaps - step) < 0.05 * step) > 0.5:
+            return step, 1
+    copies = np.diff(changes, prepend=-1, append=len(ascending) - 1)
+    copies = copies[copies <= max(10, len(ascending) / 100)]
+    return 0, copies @ copies / copies.sum() if len(copies) else 1

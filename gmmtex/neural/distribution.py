@@ -15,7 +15,7 @@ MOST_UNITS = 1_000_000
 
 
 class Grid(nn.Module):
-    """The fixed units: on each axis, `centres` (n, n_components) at low + (i + ½)·r, and `sigma` (n,) = t·r."""
+    """The fixed units: `centres` (n, n_components) at low + (i + ½)·r, and `sigma` (n,) = t·r."""
 
     centres: Tensor
     sigma: Tensor
@@ -31,6 +31,11 @@ class Grid(nn.Module):
             )
         spacing = (high - low) / n_components
         centres = low[:, None] + (torch.arange(n_components) + 0.5) * spacing[:, None]
+        if torch.any(centres.abs().amax(1) * torch.finfo().eps > spacing / 10):
+            raise InputError(
+                f"bounds is {bounds!r}, too narrow for {torch.get_default_dtype()}. "
+                "Subtract its middle from the data."
+            )
         self.register_buffer("centres", centres.to(torch.get_default_dtype()))
         self.register_buffer("sigma", (as_width(width) * spacing).to(torch.get_default_dtype()))
 

@@ -1,4 +1,4 @@
-"""Output layers that return a distribution. Train either by minimising `-head(features).log_prob(y).mean()`."""
+"""Output layers that return a distribution. Their loss is `-head(features).log_prob(y).mean()`."""
 
 from numpy.typing import ArrayLike
 from torch import Tensor, nn

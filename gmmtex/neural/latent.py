@@ -11,11 +11,13 @@ from gmmtex.neural.distribution import Grid, GridDistribution
 class GridLatent(nn.Module):
     """Draws each of `n_latent` coordinates from a grid mixture whose weights the features decide.
 
-    Called on features (..., in_features), it returns the code z (..., n_latent) and log q(z) − log p(z) (...),
-    whose mean is the KL term of a variational autoencoder. The prior p is a learned grid mixture for each
-    coordinate. Draws are exact and their gradients unbiased: dz = −dF(z) / q(z), with F the distribution
-    function (implicit reparameterisation). Raises InputError for bad settings.
+    Called on features (..., in_features), it returns the code z (..., n_latent) and, for each code,
+    log q(z) − log p(z), whose mean is the KL term of a variational autoencoder. The prior p is a learned grid
+    mixture for each coordinate. Draws are exact and their gradients unbiased: dz = −dF(z) / q(z), with F the
+    distribution function (implicit reparameterisation). Raises InputError for bad settings.
     """
+
+    basis: Tensor
 
     def __init__(
         self,
@@ -30,12 +32,17 @@ class GridLatent(nn.Module):
         self.grid = Grid(bounds, n_components, width)
         if len(self.grid.sigma) != 1:
             raise InputError(f"bounds is {bounds!r}. Give one (low, high); all coordinates share it.")
-        self.logits = nn.Linear(in_features, as_count(n_latent, "n_latent") * n_components)
+        # Two more outputs add a parabola to the logits. They move and narrow the whole mixture at once,
+        # which free logits learn only slowly from single draws.
+        steps = torch.linspace(-3, 3, n_components)
+        self.register_buffer("basis", torch.vstack([torch.eye(n_components), 2 * steps, -(steps**2)]))
+        self.outputs = nn.Linear(in_features, as_count(n_latent, "n_latent") * len(self.basis))
         self.prior_logits = nn.Parameter(torch.zeros(n_latent, n_components))
 
     def posterior(self, features: Tensor) -> GridDistribution:
         """q, with values (..., n_latent, 1)."""
-        return GridDistribution(self.logits(features).unflatten(-1, self.prior_logits.shape), self.grid)
+        outputs = self.outputs(features).unflatten(-1, (-1, len(self.basis)))
+        return GridDistribution(outputs @ self.basis, self.grid)
 
     def prior(self) -> GridDistribution:
         """p, with values (n_latent, 1)."""

@@ -18,52 +18,35 @@ from gmmtex.neural import GridHead, MixtureDensityHead
 from gmmtex.parallel import run_tasks
 
 HIDDEN = 100
-RATES = (0.01, 0.03, 0.1)
+COMPONENTS = {"grid": (50, 100), "classic": (5, 20)}
+RATES = (0.003, 0.01, 0.03)
 HELD_OUT = 2000
-
-
-@dataclass(frozen=True)
-class Design:
-    head: str
-    components: int
-    layers: int
-
-    @property
-    def label(self) -> str:
-        return f"{self.head}, {self.components} components, {self.layers} layer{'s' * (self.layers > 1)}"
-
-    def build(self, bounds: tuple[float, float]) -> nn.Module:
-        sizes = [1] + [HIDDEN] * (self.layers - 1)
-        hidden = [layer for size in sizes for layer in (nn.Linear(size, HIDDEN), nn.ReLU())]
-        head = partial(GridHead, bounds=bounds) if self.head == "grid" else MixtureDensityHead
-        return nn.Sequential(*hidden, head(HIDDEN, n_components=self.components))
-
-
-DESIGNS = [Design(*head, layers) for layers in (1, 2) for head in (("grid", 100), ("classic", 5))]
+DESIGNS = [(head, layers) for layers in (1, 2) for head in COMPONENTS]
 
 
 def compare_heads(curve: NoisyCardioid, seeds: range, n_samples: int, iterations: int) -> Findings:
-    """Train every design once per seed, and score it on fresh samples."""
+    """Train each head on one and on two hidden layers, once per seed, and score it on fresh samples."""
     data = {seed: _data(curve, n_samples, seed) for seed in seeds}
-    runs = list(product(DESIGNS, seeds))
-    trained = run_tasks(lambda run: _best(*run, data[run[1]], iterations), runs, n_jobs=1, label="Networks")
-    rows, scores, pictured = [], [], {}
-    for (design, seed), (network, rate) in zip(runs, trained, strict=True):
+    tasks = [(*design, seed) for design, seed in product(DESIGNS, seeds)]
+    trained = run_tasks(
+        lambda task: _best(*task, data[task[2]], iterations), tasks, n_jobs=1, label="Networks"
+    )
+    rows, scores = [], []
+    pictured: dict[str, nn.Module] = {}
+    for (head, layers, seed), (network, *settings) in zip(tasks, trained, strict=True):
         scores.append(-_loss(network, data[seed].test).item())
-        rows.append([design.head, design.components, design.layers, seed, rate, scores[-1]])
-        pictured.setdefault(design.label, network)
-    summary: list[list[object]] = [
-        [design.head, design.components, design.layers, mean_and_sd(values)]
-        for design, values in zip(DESIGNS, np.reshape(scores, (len(DESIGNS), -1)), strict=True)
-    ]
+        rows.append([head, layers, seed, *settings, scores[-1]])
+        pictured.setdefault(f"{head} head, {layers} hidden layer{'s' * (layers > 1)}", network)
+    by_design = zip(DESIGNS, np.reshape(scores, (len(DESIGNS), -1)), strict=True)
+    summary = [[*design, mean_and_sd(values)] for design, values in by_design]
     truth = [np.log(curve.conditional_density(*part.test.numpy().T)).mean() for part in data.values()]
-    summary.append(["true density", "", "", mean_and_sd(truth)])
+    summary.append(["true density", "", mean_and_sd(truth)])
     return Findings(
-        (["Head", "Components", "Hidden layers", "Held-out log-likelihood"], summary),
-        f"Mean ± sd of log p(y | x) over {len(seeds)} seeds; higher is better. {n_samples:,} training samples, "
-        f"{iterations} steps; the noise's normal half has mean {curve.noise_mean:g} and variance "
+        (["Head", "Hidden layers", "Held-out log-likelihood"], summary),
+        f"Mean ± sd of log p(y | x) over {len(seeds)} seeds; higher is better. {n_samples:,} training "
+        f"samples, {iterations} steps; the noise's normal half has mean {curve.noise_mean:g} and variance "
         f"{curve.noise_variance:g}.",
-        {"likelihood": (["head", "components", "layers", "seed", "learning_rate", "log_likelihood"], rows)},
+        {"likelihood": (["head", "layers", "seed", "components", "learning_rate", "log_likelihood"], rows)},
         _figures(curve, data[seeds[0]].test, pictured),
     )
 
@@ -82,12 +65,21 @@ def _data(curve: NoisyCardioid, n_samples: int, seed: int) -> Data:
     return Data(*(_tensor(curve.sample(count, rng)) for count in (n_samples, HELD_OUT, HELD_OUT)))
 
 
-def _best(design: Design, seed: int, data: Data, iterations: int) -> tuple[nn.Module, float]:
-    """The network and learning rate that do best on the validation samples, so neither head is handicapped."""
-    heights = data.training[:, 1]
-    build = partial(design.build, (heights.min().item(), heights.max().item()))
-    tried = [(train(build, _loss, repeat(data.training, iterations), rate=r, seed=seed), r) for r in RATES]
-    return min(tried, key=lambda pair: _loss(pair[0], data.validation).item())
+def _best(head: str, layers: int, seed: int, data: Data, iterations: int) -> tuple[nn.Module, int, float]:
+    """The network that does best on the validation samples, with its components and learning rate."""
+    bounds = data.training[:, 1].min().item(), data.training[:, 1].max().item()
+
+    def build(components: int) -> nn.Module:
+        sizes = [1] + [HIDDEN] * (layers - 1)
+        hidden = [layer for size in sizes for layer in (nn.Linear(size, HIDDEN), nn.ReLU())]
+        output = partial(GridHead, bounds=bounds) if head == "grid" else MixtureDensityHead
+        return nn.Sequential(*hidden, output(HIDDEN, n_components=components))
+
+    tried = [
+        (train(partial(build, k), _loss, repeat(data.training, iterations), rate=rate, seed=seed), k, rate)
+        for k, rate in product(COMPONENTS[head], RATES)
+    ]
+    return min(tried, key=lambda trial: _loss(trial[0], data.validation).item())
 
 
 def _loss(network: nn.Module, points: Tensor) -> Tensor:

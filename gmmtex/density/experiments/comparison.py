@@ -23,8 +23,10 @@ def compare(dimension: int, seeds: range, n_samples: int) -> Findings:
     """Fit every method to samples of one random target per seed."""
     rivals = methods(dimension)
     fits = _picture(rivals, dimension, seeds[0], n_samples)  # first, so that no timed fit loads a kernel
-    trial = partial(errors_and_seconds, rivals, dimension, n_samples)
-    errors, seconds = np.array(list(run_tasks(trial, seeds, n_jobs=1, label="Targets"))).transpose(2, 1, 0)
+    trials = run_tasks(
+        partial(errors_and_seconds, dimension, seeds, n_samples), rivals, n_jobs=1, label="Methods"
+    )
+    errors, seconds = np.stack(list(trials), axis=1)
     rows, summary = [], []
     for method, error, taken in zip(rivals, errors, seconds.mean(axis=1), strict=True):
         name = method.name, method.components, method.width
@@ -34,23 +36,23 @@ def compare(dimension: int, seeds: range, n_samples: int) -> Findings:
     cells = " × ".join([str(INTERVALS[dimension])] * dimension)
     return Findings(
         (["Method", "Components", "Width", "IPE", "Beats the first row", "Fit (ms)"], summary),
-        f"Mean ± sd over {len(seeds)} random targets of {n_samples:,} samples each. IPE on {cells} intervals; "
-        "lower is better. Times are on one thread.",
+        f"Mean ± sd over {len(seeds)} random targets of {n_samples:,} samples each. "
+        f"IPE on {cells} intervals; lower is better. Times are on one thread.",
         {"ipe": (["method", "components", "width", "ipe", "seconds"], rows)},
         {"ipe": error_plot([method.label for method in rivals], errors, seconds), "fits": fits},
     )
 
 
-def errors_and_seconds(rivals: Sequence[Method], dimension: int, n_samples: int, seed: int) -> Floats:
-    """Each method's IPE and fitting time on one target, as (methods, 2)."""
-    target, points, bounds = _problem(dimension, seed, n_samples)
+def errors_and_seconds(dimension: int, seeds: range, n_samples: int, method: Method) -> Floats:
+    """One method's IPE and fitting time on each target, as (2, targets)."""
     results = []
-    for method in rivals:
+    for seed in seeds:
+        target, points, bounds = _problem(dimension, seed, n_samples)
         start = time.perf_counter()
         model = method.fit(points)
         seconds = time.perf_counter() - start
         results.append((ipe(target, model, bounds=bounds, n_intervals=INTERVALS[dimension]), seconds))
-    return np.array(results)
+    return np.transpose(results)
 
 
 def _problem(dimension: int, seed: int, n_samples: int) -> tuple[Target, Floats, Floats]:

@@ -29,7 +29,7 @@ DRAWS = 100
 
 
 class GaussianLatent(nn.Module):
-    """The usual latent layer, with the interface of `GridLatent`: a diagonal Gaussian and a standard prior."""
+    """The usual diagonal Gaussian latent with a standard prior, behind the interface of `GridLatent`."""
 
     def __init__(self, in_features: int, n_latent: int) -> None:
         super().__init__()
@@ -89,8 +89,8 @@ def compare_latents(seeds: range, epochs: int) -> Findings:
     runs = dict(zip(tasks, finished, strict=True))
     summary = []
     for kind, size in DESIGNS:
-        columns = np.transpose([runs[kind, size, seed].scores for seed in seeds])
-        summary.append([kind, size, *map(mean_and_sd, columns, (1, 1, 2, 3))])
+        scores = np.transpose([runs[kind, size, seed].scores for seed in seeds])
+        summary.append([kind, size, *map(mean_and_sd, scores, (1, 1, 2, 3))])
     pictured = {kind: runs[kind, 2, seeds[0]] for kind in LATENTS}
     panels = {f"{kind} latent": (run.codes, run.generated) for kind, run in pictured.items()}
     columns = ["latent", "dimensions", "seed", "log_likelihood", "elbo", "rmse", "accuracy"]

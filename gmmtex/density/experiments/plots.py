@@ -58,7 +58,7 @@ def point_clouds(clouds: dict[str, Floats]) -> Figure:
     """Points (m, 2), within the first set's range."""
     figure, panels = _panels(list(clouds))
     for axes, points in zip(panels, clouds.values(), strict=True):
-        axes.plot(*points.T, ".", markersize=2, markeredgewidth=0)
+        axes.plot(*points.T, ".", markersize=3, markeredgewidth=0)
         axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     return figure
 
@@ -84,4 +84,5 @@ def _panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
         slots.pop(3).remove()
     for axes, title in zip(slots, titles, strict=True):
         axes.set_title(title, fontsize=10)
+        axes.tick_params(labelbottom=True, labelleft=True, labelsize=8)
     return figure, slots

@@ -38,7 +38,7 @@ class Target:
 
     @classmethod
     def random(cls, dimension: int, rng: np.random.Generator) -> Self:
-        """Six to ten parts, of both kinds, with centres in [−10, 10] and standard deviations in [0.1, 1.5]."""
+        """Six to ten parts of both kinds: centres in [−10, 10], standard deviations in [0.1, 1.5]."""
         count = int(rng.integers(6, 11))
         split = 1 + rng.binomial(count - 2, 0.5)
         weights = rng.dirichlet(np.full(count, 2.0))
@@ -60,7 +60,7 @@ class Target:
 
 @dataclass(frozen=True)
 class NoisyCardioid:
-    """The curve r = 2(1 − cos θ) with θ uniform. Each coordinate gets noise ½·Normal + ½·Uniform[−0.3, −0.1]."""
+    """The curve r = 2(1 − cos θ) with θ uniform, plus noise ½·Normal + ½·Uniform[−0.3, −0.1] on x and y."""
 
     noise_mean: float
     noise_variance: float

@@ -17,7 +17,7 @@ def train(
     rate: float,
     seed: int,
 ) -> Network:
-    """A new network after one Adam step on each batch. One thread keeps its rounding the same on every run."""
+    """A new network after one Adam step on each batch. One thread keeps the rounding repeatable."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     network = build()
