@@ -54,7 +54,7 @@ class SobelCovariance(Features):
         return self.patch
 
     def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        return dict.fromkeys(views, [self.descriptors(region)])
+        return {view: [self.descriptors(region)] for view in views}
 
     def descriptors(self, region: Pixels) -> Floats:
         """(patches, 15), patches in reading order. Raises `InputError` if no patch fits."""

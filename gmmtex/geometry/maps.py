@@ -1,20 +1,16 @@
 """Geodesics and the Exp and Log maps of the affine-invariant metric on SPD matrices.
 
-The metric does not change under congruence, so a Cholesky factor serves where the formulas have a square root.
+Congruence does not change the metric, so a Cholesky factor serves where the formulas have a square root.
 """
-
-import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gmmtex.arrays import Floats
 from gmmtex.errors import InputError
+from gmmtex.geometry.dense import exponential, inverse_factors
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.mixtures import checks
-
-TAYLOR = np.array([1 / math.factorial(power) for power in range(16)]).reshape(4, 4)
-"""The exponential's series in four groups of four terms: exact to rounding for a norm up to ½."""
 
 
 def geodesic(start: ArrayLike, end: ArrayLike, t: ArrayLike) -> Floats:
@@ -29,7 +25,7 @@ def geodesic(start: ArrayLike, end: ArrayLike, t: ArrayLike) -> Floats:
 
 
 def exp_map(base: ArrayLike, tangent: ArrayLike) -> Floats:
-    """P^½ exp(P^-½ V P^-½) P^½: where the geodesic from P = `base` with the velocity V = `tangent` is at t = 1.
+    """P^½ exp(P^-½ V P^-½) P^½: the geodesic from P = `base` with the velocity V = `tangent`, at t = 1.
 
     Both are (..., n, n), and leading axes broadcast. `tangent` is symmetric. Raises as `geodesic` does.
     """
@@ -53,32 +49,6 @@ def log_map(base: ArrayLike, point: ArrayLike) -> Floats:
 def spd_factors(name: str, matrices: ArrayLike) -> Floats:
     """The Cholesky factors of a user's matrices, which must be SPD."""
     return checks.cholesky_factors(name, checks.symmetric(name, matrices))
-
-
-def inverse_factors(factors: Floats) -> Floats:
-    """The inverses of lower triangular matrices."""
-    # On an upper triangle LU swaps no rows, so this is plain substitution and the zeros stay exact.
-    return np.ascontiguousarray(np.linalg.inv(factors.mT).mT)
-
-
-def exponential(matrices: Floats) -> Floats:
-    """exp of matrices (..., n, n) by scaling and squaring, in matrix products alone."""
-    size = matrices.shape[-1]
-    flat = matrices.reshape(-1, size, size)
-    halvings = np.maximum(np.frexp(np.sqrt(np.einsum("bij,bij->b", flat, flat)))[1] + 1, 0)
-    powers = np.empty((4, *flat.shape))
-    powers[0], powers[1] = np.eye(size), flat * np.ldexp(1.0, -halvings)[:, None, None]
-    np.matmul(powers[1], powers[1], out=powers[2])
-    np.matmul(powers[2], powers[1], out=powers[3])
-    *groups, result = np.tensordot(TAYLOR, powers, axes=1)
-    fourth = powers[2] @ powers[2]
-    for group in reversed(groups):
-        result = result @ fourth + group
-    for done in range(halvings.max(initial=0)):
-        unfinished = halvings > done
-        chosen = result[unfinished]
-        result[unfinished] = chosen @ chosen
-    return result.reshape(matrices.shape)
 
 
 def _travel(factors: Floats, whitened: Floats, cause: str) -> Floats:

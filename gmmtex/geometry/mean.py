@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from gmmtex.arrays import Floats
 from gmmtex.errors import InputError
+from gmmtex.geometry.dense import exponential, inverse_factors
 from gmmtex.geometry.logarithm import log_of_factors
-from gmmtex.geometry.maps import exponential, inverse_factors, spd_factors
+from gmmtex.geometry.maps import spd_factors
 from gmmtex.mixtures import checks
 
 logger = logging.getLogger(__name__)
@@ -37,10 +38,8 @@ def mean_of_factors(factors: ArrayLike, *, tolerance: float = 1e-8, max_iteratio
     _check_groups("factors", factors)
     faulty = np.triu(factors, 1).any(axis=(-2, -1)) | (factors.diagonal(axis1=-2, axis2=-1) <= 0).any(axis=-1)
     if faulty.any():
-        raise InputError(
-            f"{checks.entry('factors', checks.first(faulty))} is not lower triangular with a positive diagonal. "
-            "Give Cholesky factors."
-        )
+        where = checks.entry("factors", checks.first(faulty))
+        raise InputError(f"{where} is not lower triangular with a positive diagonal. Give Cholesky factors.")
     return _descend(factors, tolerance, max_iterations)
 
 

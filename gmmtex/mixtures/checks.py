@@ -27,7 +27,7 @@ def symmetric(name: str, values: ArrayLike) -> Floats:
     matrices = real_array(name, values)
     if matrices.ndim < 2 or matrices.shape[-1] != matrices.shape[-2] or not matrices.shape[-1]:
         raise InputError(f"{name} has the shape {matrices.shape}. Give square matrices, (..., n, n).")
-    if np.array_equal(matrices, matrices.mT):
+    if (matrices == matrices.mT).all():
         return matrices.copy()
     roots = np.sqrt(np.abs(matrices.diagonal(axis1=-2, axis2=-1)))
     scale = np.maximum(roots[..., :, None] * roots[..., None, :], np.abs(matrices))
@@ -37,8 +37,8 @@ def symmetric(name: str, values: ArrayLike) -> Floats:
         *index, row, column = first(uneven)
         matrix = matrices[tuple(index)]
         raise InputError(
-            f"{entry(name, tuple(index))} is not symmetric: entry [{row}, {column}] is {matrix[row, column]:.6g} "
-            f"and entry [{column}, {row}] is {matrix[column, row]:.6g}. Give the full symmetric matrix."
+            f"{entry(name, tuple(index))} is not symmetric: it has {matrix[row, column]:.6g} at "
+            f"[{row}, {column}] and {matrix[column, row]:.6g} at [{column}, {row}]. Give both triangles."
         )
     return np.where(np.tri(matrices.shape[-1], dtype=bool), matrices, matrices.mT)
 

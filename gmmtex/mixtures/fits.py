@@ -64,7 +64,7 @@ def fit_mixtures(
             "Fewer components or more points would avoid that.",
             *(sum(repairs), len(sets)),
         )
-    return Mixtures.concatenate(batches)
+    return Mixtures.concatenate(batches) if len(batches) > 1 else batches[0]
 
 
 def _point_sets(points: ArrayLike) -> Floats:

@@ -6,13 +6,13 @@ from gmmtex.arrays import Floats
 from gmmtex.compiled import kernel
 
 
-@kernel
+@kernel(forceinline=True)
 def nearby_shares(position: float, n_units: int, width: float, shares: Floats) -> tuple[int, int]:
     """Share one point among the units nearest to it, in proportion to their densities there.
 
     Unit i is centred at low + (i + ½)·spacing. `position` is (x − low) / spacing and `width` is σ / spacing.
-    At most `len(shares)` units are touched. Returns the first one and their count; `shares[:count]` sums to 1,
-    also for a point far outside the grid.
+    At most `len(shares)` units are touched. Returns the first one and their count; `shares[:count]` sums
+    to 1, also for a point far outside the grid.
     """
     nearest = int(min(max(position, 0.0), n_units - 1.0))
     count = min(len(shares), n_units)
@@ -21,13 +21,16 @@ def nearby_shares(position: float, n_units: int, width: float, shares: Floats) -
     decay = math.exp(-precision)
     shares[nearest - first] = total = 1.0
     # From one unit to the next, the density changes by a ratio that itself shrinks by `decay`.
-    share, ratio = 1.0, math.exp((offset - 0.5) * precision)
+    # The first ratios up and down multiply to `decay` too, so one exponential gives both.
+    toward = math.exp((abs(offset) - 0.5) * precision)
+    away = decay / max(toward, 1e-300)
+    share, ratio = 1.0, toward if offset > 0 else away
     for unit in range(nearest - first + 1, count):
         share *= ratio
         ratio *= decay
         shares[unit] = share
         total += share
-    share, ratio = 1.0, math.exp((-offset - 0.5) * precision)
+    share, ratio = 1.0, away if offset > 0 else toward
     for unit in range(nearest - first - 1, -1, -1):
         share *= ratio
         ratio *= decay

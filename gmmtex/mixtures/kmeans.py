@@ -8,7 +8,7 @@ import numpy as np
 from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
 from gmmtex.lanes import LANES, Lanes, lane_sum, load, minimum, scratch, select, splat, store
-from gmmtex.mixtures.point_tiles import order_by, tile_points
+from gmmtex.mixtures.point_tiles import tile_points
 
 TRIALS = 4
 """Candidates for each new centre, and the number of centres measured in one pass over a tile."""
@@ -40,7 +40,7 @@ def cluster(points: Floats, n_clusters: int, seed: int, max_iterations: int) -> 
     count, dimension = points.shape
     labels, sizes = np.zeros(count, np.int64), np.zeros(n_clusters, np.int64)
     centres, sums = np.zeros((n_clusters, dimension)), np.zeros((n_clusters, dimension))
-    tiles, present = tile_points(points, order_by(labels, len(sizes)))
+    tiles, present = tile_points(points, np.arange(count))
     exhausted = _choose_centres(points, tiles, present, seed, centres)
     sizes[0] = count
     for point in range(count):
@@ -88,7 +88,7 @@ def _choose_centres(points: Floats, tiles: Floats, present: Floats, seed: int, c
     """Fill `centres` with points. Returns whether every point now lies on a centre."""
     count, dimension = points.shape
     n_tiles, trials = len(tiles), np.zeros((TRIALS, dimension))
-    # Squared distances to the nearest centre: so far, and with each trial. Equal ones make the first draw even.
+    # Squared distances to the nearest centre, so far and with each trial. The first draw sees equal ones.
     gaps, tried, totals = scratch(n_tiles), scratch(TRIALS * n_tiles), np.zeros(TRIALS)
     for tile in range(n_tiles):
         store(gaps, tile, load(present, tile))

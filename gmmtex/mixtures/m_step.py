@@ -1,4 +1,4 @@
-"""The M step that the fits share: weights, means and covariances from the components' shares of the points."""
+"""The M step that the fits share: weights, means and covariances from each component's shares."""
 
 import math
 

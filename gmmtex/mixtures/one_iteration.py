@@ -6,7 +6,7 @@ from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
 from gmmtex.mixtures.grid_assignment import nearby_shares
 from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
-from gmmtex.mixtures.point_tiles import order_by, tile_points
+from gmmtex.mixtures.point_tiles import tile_points
 from gmmtex.mixtures.separate import Parameters, SeparateFit
 
 REACH = 10
@@ -32,7 +32,7 @@ def _fit_all(
     repairs = 0
     for row in range(n_sets):
         own, mixture = points[bounds[row] : bounds[row + 1]], (out[0][row], out[1][row], out[2][row])
-        tiles, present = tile_points(own, order_by(np.zeros(len(own), np.int64), components))
+        tiles, present = tile_points(own, np.arange(len(own)))
         shares = np.zeros((components, len(present)))
         _share_along_grid(own, shares)
         if shrinkage:
