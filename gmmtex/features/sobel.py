@@ -11,6 +11,7 @@ from gmmtex.errors import InputError
 from gmmtex.features.base import Features
 from gmmtex.features.grey import to_grey
 from gmmtex.geometry.logarithm import log_of_factors
+from gmmtex.lanes import LANES, load, scratch, store
 
 VIEW = "sobel"
 MAPS = 5
@@ -27,13 +28,13 @@ class SobelCovariance(Features):
     Derivatives are 3×3 Sobel filters, with the region mirrored about its edge pixels.
     """
 
-    patch: int = Field(40, gt=0)
+    patch: int = Field(default=40, gt=0)
     """The side of a patch, in pixels."""
-    step: int = Field(5, gt=0)
+    step: int = Field(default=5, gt=0)
     """The distance between neighbouring patches, in pixels."""
     log: bool = False
     """Whether to take the covariance's matrix logarithm first."""
-    pixel_range: float = Field(255, ge=1e-6, le=1e12)
+    pixel_range: float = Field(default=255, ge=1e-6, le=1e12)
     """The value of white."""
 
     @field_validator("patch")
@@ -69,7 +70,7 @@ class SobelCovariance(Features):
         _patch_covariances(to_grey(region), self.patch, self.step, triangles.reshape(down, across, PAIRS))
         scale = (self.pixel_range / 255) ** 2
         if not self.log:
-            return triangles * scale
+            return np.multiply(triangles, scale, out=triangles)
         covariances = np.empty((len(triangles), MAPS, MAPS))
         covariances[:, COLUMNS, ROWS] = covariances[:, ROWS, COLUMNS] = triangles
         factors = np.linalg.cholesky(scale * (covariances + LOG_FLOOR * np.eye(MAPS)))
@@ -78,50 +79,49 @@ class SobelCovariance(Features):
 
 @kernel
 def _patch_covariances(grey: Floats, patch: int, step: int, out: Floats) -> None:
-    """One sweep down the region. For whole-number pixels every sum is exact."""
-    down, across, _ = out.shape
-    width = grey.shape[1]
-    lines, maps, columns = np.empty((3, width + 2)), np.empty((MAPS, width)), np.zeros((SUMS, width))
-    running, above, at_top = (
-        np.zeros((width + 1, SUMS)),
-        np.zeros((across, SUMS)),
-        np.zeros((down, across, SUMS)),
-    )
-    _read_line(grey, -1, lines[2])
-    _read_line(grey, 0, lines[0])
-    for y in range((down - 1) * step + patch):
+    """One sweep down the region, with each column's running sums of the maps and of their products.
+
+    A row of patches is the difference between the sums at its bottom and at its top. For whole-number pixels
+    every sum is exact.
+    """
+    down, width, runs = len(out), grey.shape[1], -(-grey.shape[1] // LANES)
+    lines = np.zeros((3, runs * LANES + 2))
+    maps, columns = scratch(MAPS * runs).reshape(MAPS, -1), scratch(SUMS * runs).reshape(SUMS, -1)
+    tops, running = np.zeros((min(down, patch // step + 1), SUMS, width)), np.zeros((width + 1, SUMS))
+    for y in range(-2, (down - 1) * step + patch):
         _read_line(grey, y + 1, lines[(y + 1) % 3])
-        _filter(lines[(y + 2) % 3], lines[y % 3], lines[(y + 1) % 3], maps)
-        _accumulate(maps, columns)
-        starts, ends = (
-            (y + 1) % step == 0 and y + 1 < down * step,
-            y + 1 >= patch and (y + 1 - patch) % step == 0,
-        )
-        if not (starts or ends):
+        if y < 0:
             continue
-        for x in range(width):
+        if y % step == 0 and y // step < down:
+            top = tops[y // step % len(tops)]
             for s in range(SUMS):
-                running[x + 1, s] = running[x, s] + columns[s, x]
-        for p in range(across):
-            for s in range(SUMS):
-                above[p, s] = running[p * step + patch, s] - running[p * step, s]
-        if starts:
-            for p in range(across):
-                for s in range(SUMS):
-                    at_top[(y + 1) // step, p, s] = above[p, s]
-        if ends:
-            row, m = (y + 1 - patch) // step, float(patch * patch)
-            for p in range(across):
-                for s in range(SUMS):
-                    above[p, s] -= at_top[row, p, s]
-                for s in range(PAIRS):
-                    out[row, p, s] = (m * above[p, MAPS + s] - above[p, ROWS[s]] * above[p, COLUMNS[s]]) / (
-                        m * (m - 1)
-                    )
+                for x in range(width):
+                    top[s, x] = columns[s, x]
+        _filter(lines[(y - 1) % 3], lines[y % 3], lines[(y + 1) % 3], maps)
+        _accumulate(maps, columns)
+        row, late = divmod(y + 1 - patch, step)
+        if row >= 0 and not late:
+            _finish_row(tops[row % len(tops)], columns, patch, step, running, out[row])
+
+
+@kernel
+def _finish_row(top: Floats, bottom: Floats, patch: int, step: int, running: Floats, out: Floats) -> None:
+    for x in range(top.shape[1]):
+        for s in range(SUMS):
+            running[x + 1, s] = running[x, s] + (bottom[s, x] - top[s, x])
+    m = float(patch * patch)
+    for place in range(len(out)):
+        left, right = place * step, place * step + patch
+        for s in range(PAIRS):
+            first = running[right, ROWS[s]] - running[left, ROWS[s]]
+            second = running[right, COLUMNS[s]] - running[left, COLUMNS[s]]
+            product = running[right, MAPS + s] - running[left, MAPS + s]
+            out[place, s] = (m * product - first * second) / (m * (m - 1))
 
 
 @kernel
 def _read_line(grey: Floats, y: int, line: Floats) -> None:
+    """Row y with a mirrored border, less the region's first pixel, so that a flat region is exactly zero."""
     height, width = grey.shape
     pixels, origin = grey[height - 2 if y == height else abs(y)], np.float64(grey[0, 0])
     for x in range(width):
@@ -147,10 +147,13 @@ def _filter(up: Floats, level: Floats, down: Floats, maps: Floats) -> None:
 
 @kernel
 def _accumulate(maps: Floats, columns: Floats) -> None:
-    for i in range(MAPS):
-        for x in range(maps.shape[1]):
-            columns[i, x] += maps[i, x]
-    for s in range(PAIRS):
-        first, second, sums = maps[ROWS[s]], maps[COLUMNS[s]], columns[MAPS + s]
-        for x in range(len(sums)):
-            sums[x] += first[x] * second[x]
+    runs = maps.shape[1] // LANES
+    for run in range(runs):
+        pair = MAPS
+        for i in range(MAPS):
+            value = load(maps, i * runs + run)
+            store(columns, i * runs + run, load(columns, i * runs + run) + value)
+            for j in range(i, MAPS):
+                at = pair * runs + run
+                store(columns, at, load(columns, at) + value * load(maps, j * runs + run))
+                pair += 1

@@ -24,7 +24,7 @@ def exponential(matrices: Floats) -> Floats:
 
 
 def _flat(matrices: Floats) -> Floats:
-    return np.require(matrices, np.float64, "CW").reshape(-1, *matrices.shape[-2:])
+    return np.require(matrices, np.float64, ["C", "W"]).reshape(-1, *matrices.shape[-2:])
 
 
 @kernel(fastmath={"contract"})

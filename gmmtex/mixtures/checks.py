@@ -64,7 +64,7 @@ def _has_factor(matrix: Floats) -> bool:
     return True
 
 
-def first(faults: Bools) -> tuple[int, ...]:
+def first(faults: Bools | np.bool_) -> tuple[int, ...]:
     """The index of the first true entry."""
     return tuple(map(int, np.unravel_index(faults.argmax(), faults.shape)))
 

@@ -30,18 +30,27 @@ def k_means(
     points: Floats, n_clusters: int, seed: int, *, max_iterations: int = LLOYD_ITERATIONS
 ) -> Clusters:
     """Cluster one or more finite points (m, n)."""
-    points = np.require(points, np.float64, "CW")
-    return Clusters(*cluster(points, int(n_clusters), int(seed), int(max_iterations)))
+    points = np.require(points, np.float64, ["C", "W"])
+    tiles, present = tile_points(points, np.arange(len(points)))
+    centres = np.zeros((n_clusters, points.shape[1]))
+    draw_centres(points, tiles, present, int(seed), centres)
+    return Clusters(centres, *lloyd(points, tiles, present, centres, int(max_iterations)))
+
+
+def ordered_centres(points: Floats, n_clusters: int) -> Floats:
+    """A start without random numbers: the means of equal groups, in the order of the first coordinate."""
+    bounds = np.arange(n_clusters + 1) * len(points) // n_clusters
+    sums = np.add.reduceat(points[points[:, 0].argsort(kind="stable")], bounds[:-1])
+    return sums / np.maximum(bounds[1:] - bounds[:-1], 1)[:, None]
 
 
 @kernel
-def cluster(points: Floats, n_clusters: int, seed: int, max_iterations: int) -> tuple[Floats, Indices, float]:
-    """`k_means` for other kernels."""
-    count, dimension = points.shape
-    labels, sizes = np.zeros(count, np.int64), np.zeros(n_clusters, np.int64)
-    centres, sums = np.zeros((n_clusters, dimension)), np.zeros((n_clusters, dimension))
-    tiles, present = tile_points(points, np.arange(count))
-    exhausted = _choose_centres(points, tiles, present, seed, centres)
+def lloyd(
+    points: Floats, tiles: Floats, present: Floats, centres: Floats, max_iterations: int
+) -> tuple[Indices, float]:
+    """Move `centres` until they rest, and return the labels and the inertia. An empty cluster stays put."""
+    (count, dimension), n_clusters = points.shape, len(centres)
+    labels, sizes, sums = np.zeros(count, np.int64), np.zeros(n_clusters, np.int64), np.zeros(centres.shape)
     sizes[0] = count
     for point in range(count):
         for j in range(dimension):
@@ -54,10 +63,10 @@ def cluster(points: Floats, n_clusters: int, seed: int, max_iterations: int) -> 
             scatter += offset * offset * load(present, tile)
     rest = TOLERANCE * lane_sum(scatter) / points.size
 
-    nearest, settled, inertia = scratch(len(tiles)), exhausted, 0.0
+    nearest, settled, inertia = scratch(len(tiles)), False, 0.0
     for iteration in range(max_iterations + 1):
         inertia = _assign(tiles, present, centres, nearest)
-        if settled or iteration == max_iterations:
+        if settled or inertia == 0 or iteration == max_iterations:
             break
         # Few points change sides, so moving only those between the sums is far quicker than adding anew.
         for point in range(count):
@@ -80,12 +89,12 @@ def cluster(points: Floats, n_clusters: int, seed: int, max_iterations: int) -> 
         settled = movement <= rest
     for point in range(count):
         labels[point] = int(nearest[point])
-    return centres, labels, inertia
+    return labels, inertia
 
 
 @kernel
-def _choose_centres(points: Floats, tiles: Floats, present: Floats, seed: int, centres: Floats) -> bool:
-    """Fill `centres` with points. Returns whether every point now lies on a centre."""
+def draw_centres(points: Floats, tiles: Floats, present: Floats, seed: int, centres: Floats) -> None:
+    """Fill `centres` with points by greedy k-means++."""
     count, dimension = points.shape
     n_tiles, trials = len(tiles), np.zeros((TRIALS, dimension))
     # Squared distances to the nearest centre, so far and with each trial. The first draw sees equal ones.
@@ -114,7 +123,6 @@ def _choose_centres(points: Floats, tiles: Floats, present: Floats, seed: int, c
             store(gaps, tile, load(tried, best * n_tiles + tile))
         for j in range(dimension):
             centres[k, j] = trials[best, j]
-    return total == 0
 
 
 @kernel

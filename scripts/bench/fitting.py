@@ -118,7 +118,7 @@ def numpy_one_iteration(sets: Floats, components: int) -> tuple[Floats, Floats, 
 
 
 def batched_em_rows() -> Iterator[Row]:
-    """Packages that are timed if they are installed. They may use every core; gmmtex has one."""
+    """Packages that are timed if they are installed. They may use every core, and gmmx has only float32."""
     peers = {"gmmx": gmmx_em, "gmm_gpu": gmm_gpu_em}
     for sets, points, dimension, components in (100, 169, 15, 5), (200, 500, 2, 3), (2, 5000, 32, 8):
         batch = clustered_points(0, sets, points, dimension, components)
@@ -132,11 +132,9 @@ def batched_em_rows() -> Iterator[Row]:
 
 
 def gmmx_em(sets: Floats, components: int) -> object:
-    import jax
     from gmmx import GaussianMixtureSKLearn
 
-    with jax.enable_x64():
-        return [GaussianMixtureSKLearn(components).fit(points).means_ for points in sets]
+    return [GaussianMixtureSKLearn(components).fit(points).means_ for points in sets.astype(np.float32)]
 
 
 def gmm_gpu_em(sets: Floats, components: int) -> object:

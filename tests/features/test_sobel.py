@@ -94,6 +94,12 @@ def test_singular_covariances_give_finite_descriptors(name, log):
     assert np.isfinite(SobelCovariance(log=log).descriptors(PLAIN[name])).all()
 
 
+def test_a_flat_area_below_a_long_harsh_texture_stays_flat():
+    region = np.float32(noise(3000, 600) > 127) * np.float32(254.9)
+    region[-12:] = 100.1
+    assert np.abs(SobelCovariance(patch=3, step=3).descriptors(region)[-200:]).max() < 1e-6
+
+
 def test_a_flat_region_has_no_variance_at_all():
     assert not SobelCovariance().descriptors(PLAIN["flat"]).any()
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from skimage import data
+from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
 from gmmtex import InputError, Mixtures, fit_mixtures, pairwise
@@ -63,6 +64,15 @@ def test_em_agrees_with_scikit_learn_on_real_descriptors(texture):
     assert_parameters(Em().fit([points], [0], {})[0], scikit_from_our_start(points, 5, 0), 1e-6)
 
 
+def test_the_ordered_start_is_k_means_from_equal_groups():
+    (points,) = clustered_points(0, 1, 200, 4, 3, gap=0.5)
+    groups = points[points[:, 0].argsort()].reshape(5, 40, 4)
+    labels = KMeans(5, init=groups.mean(axis=1)).fit_predict(points)
+    for seed in 0, 1:
+        mixtures = fit_mixtures(points[None], start="ordered", max_iterations=0, random_state=seed)
+        assert_parameters(mixtures, plain_m_step(points, np.eye(5)[:, labels]), 1e-12)
+
+
 def test_each_step_of_em_raises_the_likelihood():
     sets = clustered_points(0, 1, 500, 3, 4, gap=0.5)
     fits = (fit_mixtures(sets, 4, tolerance=0, max_iterations=steps) for steps in range(12))
@@ -111,11 +121,11 @@ def degenerate_sets():
 
 
 @pytest.mark.parametrize("components", [1, 5, 32])
-@pytest.mark.parametrize("method", SEPARATE)
+@pytest.mark.parametrize("options", [{}, {"start": "ordered"}, {"method": "one-iteration"}], ids=str)
 @pytest.mark.parametrize("name", degenerate_sets())
-def test_degenerate_points_give_valid_mixtures(name, method, components):
+def test_degenerate_points_give_valid_mixtures(name, options, components):
     points = degenerate_sets()[name]
-    mixtures = Mixtures(**fit_mixtures(points[None], components, method=method).arrays())
+    mixtures = Mixtures(**fit_mixtures(points[None], components, **options).arrays())
     slack = 1e-11 * np.abs(points).max(axis=0)
     assert mixtures.n_components == components
     assert (points.min(axis=0) - slack <= mixtures.means).all(), "no mean is made up"
