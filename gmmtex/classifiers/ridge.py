@@ -1,131 +1,118 @@
-"""Kernel ridge regression of the classes on one view's distances, with scores for held-out images."""
+"""Kernel ridge regression of class indicators, with scores for held-out samples at almost no extra cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices, slices
-from gmmtex.classifiers.base import Training
 
 BAND = 1024
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Which training regions the model keeps, and which images are held out to judge it."""
-
+class Samples:
+    labels: Indices
+    groups: Indices
+    squared_distances: Callable[[Indices, Indices], Floats]
     gallery: Indices
+    """The samples that carry coefficients. Unless these are all, none shares a group with a held one."""
     held: Indices
+    """The samples to score without their own group."""
 
 
 @dataclass(frozen=True)
 class Ridge:
-    """One view's model, and what it says of the plan's held images without their groups."""
-
-    bandwidth: float
+    typical: float
+    """The mean squared distance within the gallery."""
     coefficients: Floats
     """(gallery, classes)"""
     held_scores: Floats
-    """(held, R, classes)"""
+    """(held, classes)"""
     held_nearest: Floats
-    """(held, R): the distance to the nearest gallery region of another group."""
+    """(held,): the squared distance to the nearest gallery sample of another group."""
 
 
-def similarity(distances: Floats, bandwidth: float) -> Floats:
+def similarity(squared_distances: Floats, bandwidth: float) -> Floats:
     """The Gaussian kernel exp(−d² / bandwidth)."""
-    return np.exp(np.square(distances) / -bandwidth)
+    exponents = squared_distances * (-1 / bandwidth)
+    return np.exp(exponents, out=exponents)
 
 
-def regions_of(images: Indices, training: Training) -> Indices:
-    return (images[:, None] * training.n_regions + np.arange(training.n_regions)).ravel()
+def balancing_weights(labels: Indices) -> Floats:
+    """Weights with a mean of 1 and the same sum in every class that occurs."""
+    sizes = np.bincount(labels)
+    return len(labels) / (np.count_nonzero(sizes) * sizes[labels])
 
 
-def make_plan(training: Training, most: int) -> Plan:
-    """Every region if there are at most `most`; otherwise that many, spread evenly over the classes."""
-    labels, groups = training.labels, training.groups
-    pairs = np.unique(np.stack([labels, groups]), axis=1)
-    has_other_group = np.bincount(pairs[0])[labels] > 1
-    if len(labels) * training.n_regions <= most:
-        return Plan(np.arange(len(labels) * training.n_regions), np.flatnonzero(has_other_group))
-    rng = np.random.default_rng(0)
-    held = _some_groups(training, rng)
-    regions = rng.permutation(regions_of(np.flatnonzero(~held), training))
-    turns = _turns(labels[regions // training.n_regions])
-    return Plan(np.sort(regions[np.argsort(turns, kind="stable")[:most]]), np.flatnonzero(held))
+def fit_ridge(samples: Samples, *, width: float, ridge: float) -> Ridge:
+    """Minimise Σ wᵢ‖f(xᵢ) − yᵢ‖² + ridge·‖f‖², with centred class indicators y and balancing weights w.
+
+    The kernel's bandwidth is `width` times the typical squared distance.
+    """
+    among = samples.squared_distances(samples.gallery, samples.gallery)
+    typical, n_classes = float(among.mean()) or 1.0, int(samples.labels.max()) + 1
+    targets = (samples.labels[:, None] == np.arange(n_classes)) - 1 / n_classes
+    solve = _exact if len(samples.gallery) == len(samples.labels) else _low_rank
+    return Ridge(typical, *solve(samples, among, targets, width * typical, ridge))
 
 
-def _turns(labels: Indices) -> Indices:
-    """For each item, how many of its class come before it."""
-    order, turns = np.argsort(labels, kind="stable"), np.empty(len(labels), np.int64)
-    turns[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return turns
+def _exact(
+    samples: Samples, among: Floats, targets: Floats, bandwidth: float, ridge: float
+) -> tuple[Floats, Floats, Floats]:
+    """With G = (K + ridge/w)⁻¹ and α = Gy, leaving the group g out gives it the scores y_g − G_gg⁻¹α_g."""
+    root = _inverse_root(similarity(among, bandwidth), ridge / balancing_weights(samples.labels))
+    coefficients = root @ (root.T @ targets)
+    scores, nearest = np.empty_like(targets), np.empty(len(targets))
+    for group in np.unique(samples.groups[samples.held]):
+        own = np.flatnonzero(samples.groups == group)
+        rows = root[own]
+        scores[own] = targets[own] - np.linalg.solve(rows @ rows.T, coefficients[own])
+        nearest[own] = among[own].min(axis=1, where=samples.groups != group, initial=np.inf)
+    return coefficients, scores[samples.held], nearest[samples.held]
 
 
-def _some_groups(training: Training, rng: np.random.Generator) -> Indices:
-    """A mask of whole groups with about a fifth of the images, or 1,000. Each class keeps half of its own."""
-    labels = training.labels
-    held, spare = np.zeros(len(labels), bool), np.bincount(labels) // 2
-    for image in rng.permutation(len(labels)):
-        members = training.groups == training.groups[image]
-        taken = np.bincount(labels[members], minlength=len(spare))
-        if not held[image] and (taken <= spare).all():
-            held, spare = held | members, spare - taken
-            if held.sum() >= min(len(labels) // 5, 1000):
-                break
-    return held
+def _low_rank(
+    samples: Samples, among: Floats, targets: Floats, bandwidth: float, ridge: float
+) -> tuple[Floats, Floats, Floats]:
+    """Nyström's method: (KᵀWK + ridge·K_gallery)α = KᵀWy, summed in bands, first without the held samples."""
+    from scipy.linalg.blas import dsyrk
+
+    gallery, held, roots = samples.gallery, samples.held, np.sqrt(balancing_weights(samples.labels))[:, None]
+    normal, moments = ridge * similarity(among, bandwidth), np.zeros((len(gallery), targets.shape[1]))
+
+    def add(rows: Indices, kernel: Floats) -> None:
+        kernel *= roots[rows]
+        dsyrk(1.0, kernel.T, beta=1.0, c=normal.T, lower=True, overwrite_c=True)
+        moments[:] += kernel.T @ (roots[rows] * targets[rows])
+
+    def solve() -> Floats:
+        root = _inverse_root(normal, 1e-12 * normal.diagonal().sum())
+        return root @ (root.T @ moments)
+
+    others = np.setdiff1d(np.arange(len(targets)), held)
+    for band in slices(len(others), BAND):
+        add(others[band], similarity(samples.squared_distances(others[band], gallery), bandwidth))
+    without_held, scores, nearest = solve(), np.empty_like(targets[held]), np.empty(len(held))
+    for band in slices(len(held), BAND):
+        squared = samples.squared_distances(held[band], gallery)
+        kernel = similarity(squared, bandwidth)
+        scores[band], nearest[band] = kernel @ without_held, squared.min(axis=1)
+        add(held[band], kernel)
+    return solve(), scores, nearest
 
 
-def fit_ridge(training: Training, view: int, plan: Plan, *, width: float, ridge: float) -> Ridge:
-    """Minimise Σ wᵢ‖f(xᵢ) − yᵢ‖² + ridge·‖f‖², with y the centred class indicator and w balancing classes."""
-    labels = training.labels.repeat(training.n_regions)
-    targets = np.eye(training.n_classes)[labels] - 1 / training.n_classes
-    weights = len(labels) / training.n_classes / np.bincount(labels)[labels]
-    among = training.distances(view, plan.gallery, plan.gallery)
-    bandwidth = width * float(np.square(among).mean()) or 1.0
-    gram = similarity(among, bandwidth)
-    gram = (gram + gram.T) / 2
-    groups, held = training.groups.repeat(training.n_regions), regions_of(plan.held, training)
+def _inverse_root(matrix: Floats, diagonal: Floats | float) -> Floats:
+    """R with RRᵀ = (matrix + diagonal)⁻¹, from the upper triangle.
 
-    if len(plan.gallery) == len(labels):
-        inverse = _inverse(gram, ridge / weights)
-        coefficients = inverse @ targets
-        scores = np.zeros_like(targets)
-        for group in np.unique(groups[held]):
-            own = np.flatnonzero(groups == group)
-            scores[own] = targets[own] - np.linalg.solve(inverse[np.ix_(own, own)], coefficients[own])
-        scores, nearest = scores[held], np.where(groups[:, None] == groups, np.inf, among).min(axis=1)[held]
-    else:
-        values, vectors = np.linalg.eigh(gram)
-        kept = values > 1e-7 * values[-1]
-        normal, moments = ridge * gram, np.zeros((len(gram), training.n_classes))
-        basis = vectors[:, kept] / np.sqrt(values[kept])
-
-        def add_and_solve(regions: Indices) -> Floats:
-            for band in slices(len(regions), BAND):
-                rows = regions[band]
-                roots = np.sqrt(weights[rows, None])
-                block = roots * similarity(training.distances(view, rows, plan.gallery), bandwidth)
-                normal[:] += block.T @ block
-                moments[:] += block.T @ (roots * targets[rows])
-            return basis @ np.linalg.solve(basis.T @ normal @ basis, basis.T @ moments)
-
-        without = add_and_solve(np.setdiff1d(np.arange(len(labels)), held))
-        scores, nearest = np.empty((len(held), training.n_classes)), np.empty(len(held))
-        for band in slices(len(held), BAND):
-            distances = training.distances(view, held[band], plan.gallery)
-            scores[band], nearest[band] = similarity(distances, bandwidth) @ without, distances.min(axis=1)
-        coefficients = add_and_solve(held)
-    shape = len(plan.held), training.n_regions
-    return Ridge(bandwidth, coefficients, scores.reshape(*shape, training.n_classes), nearest.reshape(shape))
-
-
-def _inverse(gram: Floats, ridges: Floats) -> Floats:
-    """(gram + diag(ridges))⁻¹. Non-Euclidean distances can give negative eigenvalues, which are dropped."""
+    Distances that are not Euclidean can give the kernel negative eigenvalues; their signs are dropped.
+    """
     from scipy.linalg import lapack
 
-    factor, failed = lapack.dpotrf(gram + np.diag(ridges), lower=True)
-    if failed:
-        values, vectors = np.linalg.eigh(gram)
-        return np.linalg.inv((vectors * np.abs(values)) @ vectors.T + np.diag(ridges))
-    lower = lapack.dpotri(factor, lower=True)[0]
-    return lower + np.tril(lower, -1).T
+    raised = matrix.copy()
+    raised[np.diag_indices_from(raised)] += diagonal
+    factor, failed = lapack.dpotrf(raised.T, lower=True, overwrite_a=True)
+    if not failed:
+        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
+    values, vectors = np.linalg.eigh(matrix, UPLO="U")
+    return vectors / np.sqrt(np.abs(values) + np.mean(diagonal))

@@ -1,54 +1,76 @@
 """The default features: a view that ignores rotation, brightness and contrast, and views that keep them."""
 
 from collections.abc import Sequence
-from typing import Literal
+from functools import cache
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.base import Features
+from gmmtex.features.flaws import flaws
+from gmmtex.features.grey import to_grey
+from gmmtex.features.jets import Pyramid, grid_of
+from gmmtex.features.local_shape import Shape, invariants, orientations, shape_of
+from gmmtex.features.photometry import chromaticities, standardise, tones
+
+ExtraView = Literal["orientation", "tone", "colour", "flaws"]
+
+THINNING = 7
+"""The extra views have few dimensions, so one point in this many is enough for them."""
+SMALLEST_FLAW = 2.5
+"""The σ, in pixels, of the first zoom's window in the search for flaws."""
 
 
 class Invariant(Features):
-    """Gaussian derivatives at four scales, an octave apart, on a grid of points."""
+    """Gaussian derivatives on a grid of points. Zoom z has the scales σ = finest · 2^(z/2 + i), i < scales.
 
-    zooms: int = Field(default=3, ge=1, le=12)
-    points: int = Field(default=4096, ge=64, le=1_000_000)
-    variant_views: tuple[Literal["tone"], ...] = ("tone",)
+    Scales are in pixels, whatever the image's size, and zooms share those they have in common.
+    """
+
+    zooms: int = Field(default=7, ge=1, le=12)
+    scales: int = Field(default=3, ge=1, le=6)
+    finest: float = Field(default=0.45, ge=0.3, le=16)
+    points: int = Field(default=6000, ge=64, le=250_000)
+    """About how many points of the image are described."""
+    normalise: bool = True
+    """Whether each zoom's contrast is taken out, and not only the whole image's."""
+    angles: bool = True
+    """Whether descriptors hold the angles between neighbouring scales."""
+    extra_views: tuple[ExtraView, ...] = get_args(ExtraView)
+    """What the classifier may use beside the invariant view, if the training images show that it helps."""
 
     @property
     def views(self) -> tuple[str, ...]:
-        return ("invariant", *self.variant_views)
+        return ("invariant", *dict.fromkeys(self.extra_views))
 
     @property
     def smallest_side(self) -> int:
         return 16
 
     def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        from gmmtex.features.jets import Pyramid
+        grey, mean, spread = standardise(to_grey(region))
+        pyramid, grid = Pyramid(grey), grid_of(grey.shape, (grey.size / self.points) ** 0.5)
+        zooms = range(self.zooms)
 
-        grey = (region.mean(axis=2) if region.ndim == 3 else region).astype(np.float32)
-        mean, spread = grey.mean(), grey.std() + np.float32(1e-3)
-        step = max(1, (grey.size / self.points) ** 0.5)
-        grid = max(1, int(grey.shape[0] / step)), max(1, int(grey.shape[1] / step))
-        pyramid = Pyramid((grey - mean) / spread)
-        jets = [pyramid.jets(2 ** (j / 2), grid) for j in range(self.zooms + 6)]
-        described = {
-            "invariant": [_invariants(jets[zoom : zoom + 7 : 2]) for zoom in range(self.zooms)],
-            "tone": [(jet[0, ::8, None] * spread + mean) for jet in jets[: self.zooms]],
+        @cache
+        def jets(step: int) -> Floats:
+            return pyramid.jets(self.finest * 2 ** (step / 2), grid)
+
+        @cache
+        def shape(step: int) -> Shape:
+            return shape_of(jets(step))
+
+        def invariant(zoom: int) -> Floats:
+            shapes = [shape(zoom + 2 * i) for i in range(self.scales)]
+            return invariants(shapes, normalise=self.normalise, angles=self.angles)
+
+        describers = {
+            "invariant": lambda: [invariant(zoom) for zoom in zooms],
+            "orientation": lambda: [orientations(shape(zoom + 1), THINNING // 2) for zoom in zooms],
+            "tone": lambda: [tones(jets(zoom + 1)[:, ::THINNING], mean, spread) for zoom in zooms],
+            "colour": lambda: chromaticities(region, self.zooms),
+            "flaws": lambda: flaws(grey, SMALLEST_FLAW * np.sqrt(2) ** np.arange(self.zooms)),
         }
-        return {view: described[view] for view in views}
-
-
-def _invariants(jets: list[Floats]) -> Floats:
-    maps, finer = [jets[0][0]], []
-    for _, x, y, xx, xy, yy in jets:
-        gradient, shape = x + 1j * y, (xx - yy) + 2j * xy
-        units = [z / (np.abs(z) + 1e-6) for z in (gradient, shape)]
-        along = (shape * np.conj(units[0]) ** 2).real
-        sizes = np.abs(gradient), xx + yy, np.abs(xx + yy), np.abs(shape), along
-        maps += [np.sign(size) * np.sqrt(np.abs(size)) for size in sizes]
-        maps += [(unit * np.conj(other)).real for unit, other in zip(units, finer, strict=False)]
-        finer = units
-    return np.stack(maps).T
+        return {view: describers[view]() for view in views}

@@ -1,71 +1,130 @@
 """Gaussian derivatives of an image at any scale, computed only on a sparse grid of points."""
 
 import math
-from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
 
-HALVING_VARIANCE = 1.0
-"""The blur that `cv2.pyrDown` adds, in squared pixels of the finer level."""
+Grid = tuple[int, int]
+"""The numbers of rows and columns of points, which are spread evenly over the image."""
+
 LEAST_WIDTH = 0.8
 """Narrower Gaussians are too coarsely sampled to give derivatives between pixels."""
 
 
+def grid_of(shape: tuple[int, ...], step: float) -> Grid:
+    """The grid whose points are about `step` pixels apart, with at most one point to a pixel."""
+    rows, columns = (max(1, int(side / max(step, 1))) for side in shape[:2])
+    return rows, columns
+
+
 class Pyramid:
-    """An image and its halvings, which are made when they are first needed."""
+    """A contiguous float32 image and its halvings, which are made when they are first needed."""
 
     def __init__(self, image: Floats) -> None:
         self.levels = [image]
 
-    def jets(self, scale: float, grid: tuple[int, int]) -> Floats:
-        """I, σI_x, σI_y, σ²I_xx, σ²I_xy and σ²I_yy at the scale σ on an even grid, (6, columns · rows)."""
+    def jets(self, scale: float, grid: Grid) -> Floats:
+        """I, σI_x, σI_y, σ²I_xx, σ²I_xy and σ²I_yy at the scale σ, (6, points), column after column."""
         level = 0
         while _width(scale, level + 1) >= LEAST_WIDTH:
             level += 1
         while len(self.levels) <= level:
-            self.levels.append(cv2.pyrDown(self.levels[-1]))
-        down, across = (_filters(n, m, scale, level) for n, m in zip(self.levels[0].shape, grid, strict=True))
-        return _filter(self.levels[level], *down, *across).reshape(6, -1)
+            self.levels.append(halve(self.levels[-1]))
+        shape, width = self.levels[0].shape, _width(scale, level)
+        return _jets(self.levels[level], *shape, *grid, 2**level, float(scale), width).reshape(6, -1)
 
 
 def _width(scale: float, level: int) -> float:
-    """The blur that a level lacks to reach `scale`, in its own pixels."""
-    return math.sqrt(max(scale**2 - HALVING_VARIANCE * (4**level - 1) / 3, 0)) / 2**level
-
-
-@lru_cache(maxsize=512)
-def _filters(length: int, points: int, scale: float, level: int) -> tuple[Indices, Floats]:
-    """For each point along one axis, its pixels (points, taps) and three filters (points, 3, taps)."""
-    width, size = _width(scale, level), -(-length // 2**level)
-    centres = np.floor((np.arange(points) + 0.5) * length / points) / 2**level
-    reach = math.ceil(3 * width)
-    pixels = np.floor(centres).astype(np.int64)[:, None] + np.arange(-reach, reach + 2)
-    offsets = (pixels - centres[:, None]) * 2**level / scale
-    # A parabola fitted under a Gaussian window gives derivatives that are exact on quadratic images.
-    basis = np.stack([np.ones_like(offsets), offsets, offsets**2 / 2], axis=1)
-    window = np.exp(-0.5 * ((pixels - centres[:, None]) / width) ** 2)
-    weighted = basis * window[:, None]
-    filters = np.linalg.solve(weighted @ basis.swapaxes(1, 2), weighted)
-    filters[:, 0] = window / window.sum(axis=1, keepdims=True)
-    period = max(2 * size - 2, 1)
-    mirrored = np.minimum(pixels % period, -pixels % period)
-    return mirrored, filters.astype(np.float32)
+    """The blur that a level lacks to reach `scale`, in its own pixels. Each halving adds a variance of 1."""
+    return math.sqrt(max(scale**2 - (4**level - 1) / 3, 0)) / 2**level
 
 
 @kernel(fastmath={"contract"})
-def _filter(image: Floats, rows: Indices, down: Floats, columns: Indices, across: Floats) -> Floats:
+def halve(image: Floats) -> Floats:
+    """Every other pixel, after a binomial blur of five taps."""
+    height, width = image.shape
+    halved = np.empty(((height + 1) // 2, (width + 1) // 2), np.float32)
+    line, four, six = np.empty(width + 4, np.float32), np.float32(4), np.float32(6)
+    for y in range(len(halved)):
+        a, b = image[_mirror(2 * y - 2, height)], image[_mirror(2 * y - 1, height)]
+        c, d, e = image[2 * y], image[_mirror(2 * y + 1, height)], image[_mirror(2 * y + 2, height)]
+        for x in range(width):
+            line[x + 2] = a[x] + e[x] + four * (b[x] + d[x]) + six * c[x]
+        for x in (-2, -1, width, width + 1):
+            line[x + 2] = line[_mirror(x, width) + 2]
+        for x in range(halved.shape[1]):
+            outer, inner = line[2 * x] + line[2 * x + 4], line[2 * x + 1] + line[2 * x + 3]
+            halved[y, x] = (outer + four * inner + six * line[2 * x + 2]) * np.float32(1 / 256)
+    return halved
+
+
+@kernel(inline="always")
+def _mirror(index: int, length: int) -> int:
+    if 0 <= index < length:
+        return index
+    period = max(2 * length - 2, 1)
+    return min(index % period, -index % period)
+
+
+@kernel
+def _filters(length: int, points: int, shrink: int, scale: float, width: float) -> tuple[Indices, Floats]:
+    """For each point along one axis, its pixels (points, taps) and three filters (points, 3, taps).
+
+    The filters give a Gaussian mean, and the slope and curvature of the parabola that fits best under
+    the same Gaussian. So they ignore constants exactly, wherever the point lies between pixels.
+    """
+    reach = math.ceil(3 * width - 0.5)
+    taps = 2 * reach + (1 if shrink == 1 else 2)
+    pixels, filters = np.empty((points, taps), np.int64), np.empty((points, 3, taps), np.float32)
+    window, offsets, unit = np.empty(taps), np.empty(taps), scale / shrink
+    for point in range(points):
+        centre = ((2 * point + 1) * length // (2 * points)) / shrink
+        total = mean = second = third = fourth = 0.0
+        for tap in range(taps):
+            pixel = int(centre) - reach + tap
+            pixels[point, tap], offsets[tap] = _mirror(pixel, -(-length // shrink)), pixel - centre
+            window[tap] = math.exp(-0.5 * (offsets[tap] / width) ** 2)
+            total, mean = total + window[tap], mean + window[tap] * offsets[tap]
+        for tap in range(taps):
+            w, x = window[tap] / total, offsets[tap] - mean / total
+            window[tap], offsets[tap] = w, x
+            second, third, fourth = second + w * x * x, third + w * x * x * x, fourth + w * x * x * x * x
+        skew = third / second
+        for tap in range(taps):
+            w, x = window[tap], offsets[tap]
+            bend = (x * x - skew * x - second) / (fourth - skew * third - second * second)
+            filters[point, 0, tap] = w
+            filters[point, 1, tap] = w * unit * (x / second - skew * bend)
+            filters[point, 2, tap] = w * unit * unit * 2 * bend
+    return pixels, filters
+
+
+@kernel(fastmath={"contract"})
+def _jets(
+    level: Floats,
+    height: int,
+    length: int,
+    n_rows: int,
+    n_columns: int,
+    shrink: int,
+    scale: float,
+    width: float,
+) -> Floats:
     """Filter down, transpose, and filter across, so that both passes run along memory."""
-    lines = np.empty((3, image.shape[1]), np.float32)
-    turned = np.empty((3, image.shape[1], len(rows)), np.float32)
-    for row in range(len(rows)):
-        lines[:] = 0
+    rows, down = _filters(height, n_rows, shrink, scale, width)
+    columns, across = _filters(length, n_columns, shrink, scale, width)
+    lines, turned = (
+        np.empty((3, level.shape[1]), np.float32),
+        np.empty((3, level.shape[1], n_rows), np.float32),
+    )
+    for row in range(n_rows):
+        lines.fill(0)
         for tap in range(rows.shape[1]):
             source, w0, w1, w2 = (
-                image[rows[row, tap]],
+                level[rows[row, tap]],
                 down[row, 0, tap],
                 down[row, 1, tap],
                 down[row, 2, tap],
@@ -75,18 +134,18 @@ def _filter(image: Floats, rows: Indices, down: Floats, columns: Indices, across
                 lines[1, x] += w1 * source[x]
                 lines[2, x] += w2 * source[x]
         for order in range(3):
-            for x in range(image.shape[1]):
+            for x in range(level.shape[1]):
                 turned[order, x, row] = lines[order, x]
-    jets = np.zeros((6, len(columns), len(rows)), np.float32)
-    for column in range(len(columns)):
+    jets = np.zeros((6, n_columns, n_rows), np.float32)
+    for column in range(n_columns):
         for tap in range(columns.shape[1]):
             x = columns[column, tap]
             w0, w1, w2 = across[column, 0, tap], across[column, 1, tap], across[column, 2, tap]
-            for y in range(len(rows)):
+            for y in range(n_rows):
                 jets[0, column, y] += w0 * turned[0, x, y]
                 jets[1, column, y] += w1 * turned[0, x, y]
                 jets[3, column, y] += w2 * turned[0, x, y]
-            for y in range(len(rows)):
+            for y in range(n_rows):
                 jets[2, column, y] += w0 * turned[1, x, y]
                 jets[4, column, y] += w1 * turned[1, x, y]
                 jets[5, column, y] += w0 * turned[2, x, y]

@@ -28,12 +28,12 @@ class LogEuclidean(Measure):
     def embed(self, mixtures: Mixtures, learned: Arrays) -> Arrays:
         """`vectors`, the blocks' logarithms as lower triangles of the same norm, and their `squares`."""
         ordered = sort_components(mixtures) if self.order == "sorted" else mixtures
-        logarithms = log_of_factors(block_factors(ordered))
+        logarithms = log_of_factors(block_factors(ordered).astype(self.precision, copy=False))
         rows, columns = np.tril_indices(mixtures.n_features + 1)
-        triangles = logarithms[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+        triangles = logarithms[..., rows, columns] * np.sqrt(2 - (rows == columns), dtype=self.precision)
         vectors = triangles.reshape(len(mixtures), mixtures.n_components * len(rows))
-        squares = np.square(vectors).sum(axis=1)
-        return {"vectors": vectors.astype(self.precision), "squares": squares}
+        squares = np.square(vectors, dtype=np.float64).sum(axis=1)
+        return {"vectors": vectors, "squares": squares}
 
     def between(self, a: Arrays, b: Arrays) -> Floats:
         sizes = a["squares"][:, None] + b["squares"]

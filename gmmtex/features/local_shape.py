@@ -1,0 +1,86 @@
+"""Descriptors of the image's local shape that rotation, mirroring, brightness and contrast leave alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gmmtex.arrays import Floats
+from gmmtex.compiled import kernel
+
+FAINT = np.float32(1e-3)
+"""Derivatives below this share of the image's contrast are rounding noise, and have no direction."""
+SIZES = 5
+
+
+class Shape(NamedTuple):
+    """One scale's derivatives, split into what a rotation leaves and what it turns."""
+
+    sizes: Floats
+    """(5, points): signed roots of |∇I|, ΔI, |ΔI|, the Hessian's anisotropy, and its part along ∇I."""
+    directions: Floats
+    """(4, points): unit vectors along the gradient, and at twice the angle of the Hessian's main axis."""
+    energy: float
+    """The mean of the squared derivatives."""
+
+
+def shape_of(jets: Floats) -> Shape:
+    """From the jets of an image with a standard deviation of 1."""
+    maps, energy = _split(jets)
+    return Shape(maps[:SIZES], maps[SIZES:], energy + float(FAINT) ** 2)
+
+
+def invariants(shapes: list[Shape], *, normalise: bool, angles: bool) -> Floats:
+    """Descriptors (points, n): each scale's sizes, and the cosines between neighbouring scales' directions.
+
+    `normalise` divides the derivatives by the geometric mean of their own scale's amplitude and that of
+    all the scales, which takes out the zoom's contrast and half of its blur.
+    """
+    count, overall = len(shapes), sum(shape.energy for shape in shapes) / len(shapes)
+    rows = np.empty((SIZES * count + 2 * (count - 1) * angles, shapes[0].sizes.shape[1]), np.float32)
+    for i, shape in enumerate(shapes):
+        gain = (overall * shape.energy) ** -0.125 if normalise else 1
+        np.multiply(shape.sizes, np.float32(gain), out=rows[SIZES * i : SIZES * (i + 1)])
+    for i in range((count - 1) * angles):
+        _cosines(shapes[i].directions, shapes[i + 1].directions, rows[SIZES * count + 2 * i :])
+    return rows.T
+
+
+def orientations(shape: Shape, stride: int) -> Floats:
+    """Descriptors (points, 4): the directions, weighted by their strength. These turn with the image."""
+    return (shape.directions[:, ::stride] * shape.sizes[[0, 0, 3, 3], ::stride] * shape.energy**-0.25).T
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _split(jets: Floats) -> tuple[Floats, float]:
+    count = jets.shape[1]
+    maps, energy = np.empty((SIZES + 4, count), np.float32), np.float32(0)
+    # Several short loops: with more rows in one, the compiler gives up proving that they are apart.
+    for p in range(count):
+        x, y = jets[1, p], jets[2, p]
+        slope = np.sqrt(x * x + y * y)
+        inverse = np.float32(1) / (slope + FAINT)
+        maps[0, p], maps[5, p], maps[6, p] = np.sqrt(slope), x * inverse, y * inverse
+        energy += x * x + y * y
+    for p in range(count):
+        a, b = jets[3, p] - jets[5, p], jets[4, p] + jets[4, p]
+        anisotropy = np.sqrt(a * a + b * b)
+        inverse = np.float32(1) / (anisotropy + FAINT)
+        maps[3, p], maps[7, p], maps[8, p] = np.sqrt(anisotropy), a * inverse, b * inverse
+        energy += a * a + b * b
+    for p in range(count):
+        laplacian = jets[3, p] + jets[5, p]
+        root = np.sqrt(abs(laplacian))
+        maps[1, p], maps[2, p] = np.copysign(root, laplacian), root
+        energy += laplacian * laplacian
+    for p in range(count):
+        x, y = maps[5, p], maps[6, p]
+        along = (jets[3, p] - jets[5, p]) * (x * x - y * y) + np.float32(4) * jets[4, p] * x * y
+        maps[4, p] = np.copysign(np.sqrt(abs(along)), along)
+    return maps, float(energy) / count
+
+
+@kernel(fastmath={"contract"})
+def _cosines(a: Floats, b: Floats, out: Floats) -> None:
+    for pair in range(2):
+        for p in range(a.shape[1]):
+            out[pair, p] = a[2 * pair, p] * b[2 * pair, p] + a[2 * pair + 1, p] * b[2 * pair + 1, p]
