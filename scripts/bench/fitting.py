@@ -118,7 +118,7 @@ def numpy_one_iteration(sets: Floats, components: int) -> tuple[Floats, Floats, 
 
 
 def batched_em_rows() -> Iterator[Row]:
-    """Packages that are timed if they are installed. They may use every core, and gmmx has only float32."""
+    """Packages that are timed if they are installed. They may use every core, and work in float32 only."""
     peers = {"gmmx": gmmx_em, "gmm_gpu": gmm_gpu_em}
     for sets, points, dimension, components in (100, 169, 15, 5), (200, 500, 2, 3), (2, 5000, 32, 8):
         batch = clustered_points(0, sets, points, dimension, components)
@@ -141,7 +141,7 @@ def gmm_gpu_em(sets: Floats, components: int) -> object:
     import torch
     from gmm_gpu.gmm import GMM
 
-    return GMM(components, device="cpu", dtype=torch.float64, random_seed=1).fit(torch.from_numpy(sets))
+    return GMM(components, device="cpu", random_seed=1).fit(torch.from_numpy(sets))
 
 
 def geometry_rows() -> Iterator[Row]:
