@@ -87,7 +87,7 @@ def _patch_covariances(grey: Floats, patch: int, step: int, out: Floats) -> None
     down, width, runs = len(out), grey.shape[1], -(-grey.shape[1] // LANES)
     lines = np.zeros((3, runs * LANES + 2))
     maps, columns = scratch(MAPS * runs).reshape(MAPS, -1), scratch(SUMS * runs).reshape(SUMS, -1)
-    tops, running = np.zeros((min(down, patch // step + 1), SUMS, width)), np.zeros((width + 1, SUMS))
+    tops, running = np.zeros((min(down, -(-patch // step)), SUMS, width)), np.zeros((width + 1, SUMS))
     for y in range(-2, (down - 1) * step + patch):
         _read_line(grey, y + 1, lines[(y + 1) % 3])
         if y < 0:
