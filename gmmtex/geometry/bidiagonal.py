@@ -1,7 +1,8 @@
 """Householder bidiagonalisation, one matrix in each lane: the bulk of both the distance and the logarithm.
 
 A matrix of size n lives in a flat tile of `matrix_runs(n)` runs, and its entry (i, j) is the run
-`entry(n, i, j)`. The rest of the tile is a margin, which must start as zeros.
+`entry(n, i, j)`. The rest of the tile is a margin. Row −1 and column −1 must be zero; row n and column n
+may hold anything.
 """
 
 from numba.extending import register_jitable
@@ -48,12 +49,13 @@ def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
     for k in range(n):
         first, sums, rest = load(matrix, entry(n, k, k)), (splat(0.0), splat(0.0)), n - k - 1
         norm, scale = _reflection(square, first)
+        left = first + norm, scale
         for j in range(k + 1, n - 2, 3):
-            sums = _reflect_columns(matrix, n, k, j, 3, (first, norm, scale), sums)
+            sums = _reflect_columns(matrix, n, k, j, 3, left, sums)
         if rest % 3 == 2:
-            sums = _reflect_columns(matrix, n, k, n - 2, 2, (first, norm, scale), sums)
+            sums = _reflect_columns(matrix, n, k, n - 2, 2, left, sums)
         if rest % 3 == 1:
-            sums = _reflect_columns(matrix, n, k, n - 1, 1, (first, norm, scale), sums)
+            sums = _reflect_columns(matrix, n, k, n - 1, 1, left, sums)
         store(matrix, entry(n, k, k), first + norm)
         store(band, 2 * k, -norm)
         if rest:
@@ -87,7 +89,7 @@ def _reflect_columns(
     y0, y1, y2 = load(matrix, y), load(matrix, y + 1), load(matrix, y + 2)
     v0, v1, v2 = load(matrix, v), load(matrix, v + 1), load(matrix, v + 2)
     dot0 = dot1 = dot2 = splat(0.0)
-    for i in range(k, n):
+    for i in range(k + 1, n):
         at, x = entry(n, i, j), load(matrix, entry(n, _X, i))
         old_u, new_u = load(matrix, entry(n, i, k - 1)), load(matrix, entry(n, i, k))
         dot0 += new_u * _update(matrix, at, old_u, y0, x, v0)
@@ -95,21 +97,23 @@ def _reflect_columns(
             dot1 += new_u * _update(matrix, at + 1, old_u, y1, x, v1)
         if count > 2:
             dot2 += new_u * _update(matrix, at + 2, old_u, y2, x, v2)
-    top = entry(n, k, j)
-    sums = _finish_column(matrix, top, y, dot0, left, sums)
+    top, old_u, x = entry(n, k, j), load(matrix, entry(n, k, k - 1)), load(matrix, entry(n, _X, k))
+    sums = _finish_column(matrix, top, y, old_u * y0 + x * v0, dot0, left, sums)
     if count > 1:
-        sums = _finish_column(matrix, top + 1, y + 1, dot1, left, sums)
+        sums = _finish_column(matrix, top + 1, y + 1, old_u * y1 + x * v1, dot1, left, sums)
     if count > 2:
-        sums = _finish_column(matrix, top + 2, y + 2, dot2, left, sums)
+        sums = _finish_column(matrix, top + 2, y + 2, old_u * y2 + x * v2, dot2, left, sums)
     return sums
 
 
 @register_jitable(forceinline=True, _nrt=False)
-def _finish_column(matrix: Floats, top: int, y_at: int, dot: Lanes, left: Several, sums: Several) -> Several:
-    """Adds to the sums v·v and v·y. The norm joins u only here, so no loop waits for a square root."""
-    first, norm, scale = left
-    y = (dot + norm * load(matrix, top)) * scale
-    v = load(matrix, top) - (first + norm) * y
+def _finish_column(
+    matrix: Floats, top: int, y_at: int, update: Lanes, dot: Lanes, left: Several, sums: Several
+) -> Several:
+    """Adds to the sums v·v and v·y. u's first entry joins only here, so no loop waits for a square root."""
+    (head, scale), value = left, load(matrix, top) - update
+    y = (dot + head * value) * scale
+    v = value - head * y
     store(matrix, y_at, y)
     store(matrix, top, v)
     return sums[0] + v * v, sums[1] + v * y
@@ -120,19 +124,28 @@ def _reflect_rows(matrix: Floats, n: int, k: int, sums: Several) -> tuple[Lanes,
     """Find x and update column k + 1. Returns row k's signed norm and that column's squared norm."""
     first, y, down = load(matrix, entry(n, k, k + 1)), load(matrix, entry(n, _Y, k + 1)), stride(n)
     norm, scale = _reflection(sums[0], first)
-    overlap, square = sums[1] + norm * y, splat(0.0)
+    right, square = (first + norm, scale, y, sums[1] + norm * y), splat(0.0)
     for i in range(k + 1, n, 4):  # the last group may reach into the margin
         dot0 = dot1 = dot2 = dot3 = splat(0.0)
-        for j in range(k + 1, n):
+        for j in range(k + 2, n):
             at, v = entry(n, i, j), load(matrix, entry(n, k, j))
             dot0, dot1 = dot0 + v * load(matrix, at), dot1 + v * load(matrix, at + down)
             dot2, dot3 = dot2 + v * load(matrix, at + 2 * down), dot3 + v * load(matrix, at + 3 * down)
-        for row, dot in (i, dot0), (i + 1, dot1), (i + 2, dot2), (i + 3, dot3):
-            if row < n:
-                at, u = entry(n, row, k + 1), load(matrix, entry(n, row, k))
-                x = (dot + norm * load(matrix, at) - overlap * u) * scale
-                store(matrix, entry(n, _X, row), x)
-                value = _update(matrix, at, u, y, x, first + norm)
-                square += value * value
+        square = _finish_row(matrix, n, k, i, dot0, right, square)
+        square = _finish_row(matrix, n, k, i + 1, dot1, right, square)
+        square = _finish_row(matrix, n, k, i + 2, dot2, right, square)
+        square = _finish_row(matrix, n, k, i + 3, dot3, right, square)
     store(matrix, entry(n, k, k + 1), first + norm)
     return norm, square
+
+
+@register_jitable(forceinline=True, _nrt=False)
+def _finish_row(matrix: Floats, n: int, k: int, i: int, dot: Lanes, right: Several, square: Lanes) -> Lanes:
+    if i >= n:
+        return square
+    head, scale, y, overlap = right
+    at, u = entry(n, i, k + 1), load(matrix, entry(n, i, k))
+    x = (dot + head * load(matrix, at) - overlap * u) * scale
+    value = _update(matrix, at, u, y, x, head)
+    store(matrix, entry(n, _X, i), x)
+    return square + value * value

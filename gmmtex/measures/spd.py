@@ -48,11 +48,9 @@ class Spd(BoundedMeasure):
             right = (second[:, None] + places).repeat(components, axis=0)
             costs = squared_distances(table, left.ravel(), right.ravel())
             return np.sqrt(least_totals(costs.reshape(-1, components, components)))
-        # One position after another keeps the blocks in the cache.
-        squares = squared_distances(
-            table, (first + places[:, None]).ravel(), (second + places[:, None]).ravel()
-        )
-        return np.sqrt(squares.reshape(components, -1).cumsum(axis=0)[-1])  # `sum` has no fixed order
+        left, right = first + places[:, None], second + places[:, None]  # a position's blocks stay in cache
+        squares = squared_distances(table, left.ravel(), right.ravel()).reshape(components, -1)
+        return np.sqrt(squares.cumsum(axis=0)[-1])  # `sum` would change its order with the number of pairs
 
     def seconds_per_pair(self, a: Arrays, b: Arrays) -> float:
         blocks = a["blocks"].shape[1] ** (2 if self.order == "matched" else 1)
