@@ -14,8 +14,8 @@ from gmmtex.classifiers.softmax import fit_weights
 
 LEAST_FIRST_WEIGHT = 0.1
 """The first view always keeps this share, so that it can decide when the others fall silent."""
-EVIDENCE, RELATIVE_EVIDENCE = 3.0, 0.15
-"""A view joins if it lowers the held-out log loss by this many nats, and by this share."""
+LEAST_GAIN, LEAST_RELATIVE_GAIN, STANDARD_ERRORS = 3.0, 0.15, 2.5
+"""A view joins if the held-out log loss falls by these nats, this share, and these standard errors."""
 SILENCE = 2.0
 """A view fades out as an image's squared distance grows from the view's reach to this multiple of it."""
 
@@ -47,8 +47,9 @@ class KernelRidge(Classifier):
         gallery, held = choose_images(training.labels, training.groups, self.gallery // training.n_regions)
         models, opinions = [], []
         for view in range(training.n_views if len(held) else 1):
-            ridge = self.ridge * (10 if view else 1)
-            models.append(fit_ridge(_samples(training, view, gallery, held), width=self.width, ridge=ridge))
+            models.append(
+                fit_ridge(_samples(training, view, gallery, held), width=self.width, ridge=self.ridge)
+            )
             opinions.append(_held_opinion(models[-1], 1 if view else training.n_regions))
         views, weights = _weigh_views(opinions, training.labels[held])
         state = {
@@ -122,16 +123,23 @@ def _weigh_views(opinions: list[Opinion], truth: Indices) -> tuple[list[int], Fl
         return [0], np.ones(1)
     scores = np.stack([opinion.scores.mean(axis=1) for opinion in opinions])
     fit = partial(fit_weights, truth=truth, importance=balancing_weights(truth))
-    # A handful of images cannot give several nats of evidence, however clear they are.
-    evidence = min(EVIDENCE, 0.4 * len(truth) * np.log(scores.shape[2]))
-    views, (weights, loss) = [0], fit(scores[:1])
-    while trials := {view: fit(scores[[*views, view]]) for view in range(len(scores)) if view not in views}:
-        best = min(trials, key=lambda view: trials[view][1])
-        if loss - trials[best][1] < max(evidence, RELATIVE_EVIDENCE * loss):
+    views, (weights, losses) = [0], fit(scores[:1])
+    while True:
+        trials = {view: fit(scores[[*views, view]]) for view in range(len(scores)) if view not in views}
+        earning = [view for view, (_, after) in trials.items() if _is_clear_gain(losses, after)]
+        if not earning:
             break
-        views, (weights, loss) = [*views, best], trials[best]
+        best = min(earning, key=lambda view: trials[view][1].sum())
+        views, (weights, losses) = [*views, best], trials[best]
     weights[0] = max(weights[0], LEAST_FIRST_WEIGHT * weights.sum()) or 1
     return views, weights / weights.sum()
+
+
+def _is_clear_gain(before: Floats, after: Floats) -> bool:
+    """Whether held-out losses fell by enough, and on enough images that a few lucky ones cannot explain it."""
+    gains, count = before - after, len(before)
+    needed = max(min(LEAST_GAIN, 0.3 * count), LEAST_RELATIVE_GAIN * before.sum())
+    return bool(gains.sum() > max(needed, STANDARD_ERRORS * gains.std() * np.sqrt(count)))
 
 
 def _combine(state: Arrays, opinions: list[Opinion]) -> Verdicts:

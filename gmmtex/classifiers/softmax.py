@@ -13,8 +13,8 @@ def log_softmax(logits: Floats) -> Floats:
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
-def fit_weights(scores: Floats, truth: Indices, importance: Floats) -> tuple[Floats, float]:
-    """The most probable weights ≥ 0 for scores (sets, images, classes), and their loss in nats."""
+def fit_weights(scores: Floats, truth: Indices, importance: Floats) -> tuple[Floats, Floats]:
+    """The most probable weights ≥ 0 for scores (sets, images, classes), and each image's loss in nats."""
     from scipy.optimize import minimize
 
     rows = np.arange(len(truth))
@@ -27,4 +27,4 @@ def fit_weights(scores: Floats, truth: Indices, importance: Floats) -> tuple[Flo
         return float(loss), weights / SCALE**2 + np.tensordot(scores, errors * importance[:, None], 2)
 
     best = minimize(loss_and_gradient, np.ones(len(scores)), jac=True, bounds=[(0, None)] * len(scores))
-    return best.x, float(best.fun)
+    return best.x, -importance * log_softmax(np.tensordot(best.x, scores, 1))[rows, truth]

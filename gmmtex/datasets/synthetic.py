@@ -5,7 +5,18 @@ import numpy as np
 from gmmtex.arrays import Floats, Indices, Pixels
 from gmmtex.errors import InputError, suggest
 
-TRAITS = ("texture", "orientation", "brightness", "contrast", "tint", "patch", "spot", "scratch", "smear")
+TRAITS = (
+    "texture",
+    "orientation",
+    "brightness",
+    "contrast",
+    "tint",
+    "scale",
+    "patch",
+    "spot",
+    "scratch",
+    "smear",
+)
 """`patch` is another texture on a twelfth of the image. The last three are flaws on about 1% or less."""
 
 
@@ -23,7 +34,7 @@ def _image(trait: str, label: int, side: int, rng: np.random.Generator) -> Pixel
         return float(0.75 * label + 0.25 * rng.random() if name == trait else rng.random())
 
     angle = np.pi / 2 * level("orientation")
-    pattern = _cloth(side, angle, rng, ridged=trait == "texture" and label == 1)
+    pattern = _cloth(side, angle, 18 * 1.5 ** level("scale"), rng, ridged=trait == "texture" and label == 1)
     if label:
         pattern = _with_mark(trait, pattern, angle, rng)
     grey = 100 + 50 * level("brightness") + 16 * 1.7 ** level("contrast") * pattern
@@ -32,12 +43,12 @@ def _image(trait: str, label: int, side: int, rng: np.random.Generator) -> Pixel
     return np.rint(noisy).clip(0, 255).astype(np.uint8)
 
 
-def _cloth(side: int, angle: float, rng: np.random.Generator, *, ridged: bool) -> Floats:
+def _cloth(side: int, angle: float, period: float, rng: np.random.Generator, *, ridged: bool) -> Floats:
     """Noise drawn out along `angle`, with a variance of 1. Ridges change its shape more than its spectrum."""
     y, x = np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)
     along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
     radius = np.hypot(2 * along, across)
-    spectrum = np.fft.rfft2(rng.normal(size=(side, side))) * radius * np.exp(-radius / 0.05)
+    spectrum = np.fft.rfft2(rng.normal(size=(side, side))) * radius * np.exp(-radius * period)
     pattern = np.fft.irfft2(spectrum, (side, side))
     pattern = pattern + 0.5 * np.abs(pattern) if ridged else pattern
     return (pattern - pattern.mean()) / pattern.std()
@@ -48,9 +59,9 @@ def _with_mark(trait: str, pattern: Floats, angle: float, rng: np.random.Generat
     side = len(pattern)
     y, x = np.indices(pattern.shape) - rng.uniform(0.2 * side, 0.8 * side, (2, 1, 1))
     if trait == "patch":
-        return np.where(np.hypot(x, y) < 0.163 * side, _cloth(side, angle + 1, rng, ridged=True), pattern)
+        return np.where(np.hypot(x, y) < 0.163 * side, _cloth(side, angle + 1, 22, rng, ridged=True), pattern)
     if trait == "spot":
-        return pattern - 4 * np.exp(-(x**2 + y**2) / (2 * 4**2))
+        return np.where(np.hypot(x, y) < 5, -4.5, pattern)
     if trait == "smear":
         return pattern * (1 - np.exp(-((np.hypot(x, y) / 11) ** 4)))
     if trait == "scratch":

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, get_args
 
-import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Floats, Pixels
@@ -19,8 +18,6 @@ ExtraView = Literal["orientation", "tone", "colour", "flaws"]
 
 THINNING = 7
 """The extra views have few dimensions, so one point in this many is enough for them."""
-SMALLEST_FLAW = 2.5
-"""The σ, in pixels, of the first zoom's window in the search for flaws."""
 
 
 class Invariant(Features):
@@ -71,6 +68,6 @@ class Invariant(Features):
             "orientation": lambda: [orientations(shape(zoom + 1), THINNING // 2) for zoom in zooms],
             "tone": lambda: [tones(jets(zoom + 1)[:, ::THINNING], mean, spread) for zoom in zooms],
             "colour": lambda: chromaticities(region, self.zooms),
-            "flaws": lambda: flaws(grey, SMALLEST_FLAW * np.sqrt(2) ** np.arange(self.zooms)),
+            "flaws": lambda: flaws(grey, pyramid.level(1), self.zooms),
         }
         return {view: describers[view]() for view in views}

@@ -26,15 +26,18 @@ class Pyramid:
     def __init__(self, image: Floats) -> None:
         self.levels = [image]
 
+    def level(self, halvings: int) -> Floats:
+        while len(self.levels) <= halvings:
+            self.levels.append(halve(self.levels[-1]))
+        return self.levels[halvings]
+
     def jets(self, scale: float, grid: Grid) -> Floats:
         """I, σI_x, σI_y, σ²I_xx, σ²I_xy and σ²I_yy at the scale σ, (6, points), column after column."""
         level = 0
         while _width(scale, level + 1) >= LEAST_WIDTH:
             level += 1
-        while len(self.levels) <= level:
-            self.levels.append(halve(self.levels[-1]))
         shape, width = self.levels[0].shape, _width(scale, level)
-        return _jets(self.levels[level], *shape, *grid, 2**level, float(scale), width).reshape(6, -1)
+        return _jets(self.level(level), *shape, *grid, 2**level, float(scale), width).reshape(6, -1)
 
 
 def _width(scale: float, level: int) -> float:
