@@ -58,7 +58,7 @@ class Measure(Settings):
 
 
 class LowerBound(Protocol):
-    """A cheap stand-in for a measure that never exceeds its computed value, rounding included."""
+    """A cheap stand-in for a measure that stays below its computed value, even if rounded to float32."""
 
     def sketch(self, a: Arrays) -> Arrays:
         """What the bound needs of embedded mixtures, with one row for each."""

@@ -64,7 +64,7 @@ def _bound_matrix(measure: BoundedMeasure, a: Arrays, b: Arrays | None, n_jobs: 
         bound = measure.lower_bound(a if b is None else b)
     left = _sketch(bound, a, n_jobs)
     right = left if b is None else _sketch(bound, b, n_jobs)
-    bounds = np.empty((count(left), count(right)))
+    bounds = np.empty((count(left), count(right)), np.float32)
     tiles = plan_tiles(
         count(left), count(right), BOUND_SHARE * measure.seconds_per_pair(a, b or a), mirror=mirror
     )
