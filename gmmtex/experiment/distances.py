@@ -17,6 +17,7 @@ from gmmtex.measures.search import nearest_distances
 from gmmtex.measures.tiles import distance_matrix
 
 HELD_DISTANCES = 8192**2  # more than this are streamed, and never held at once
+ANCHORED_DISTANCES = 2048**2  # more are quicker to compute again from the cached embeddings than to store
 BAND_DISTANCES = 2**23  # test images are judged in bands of about this many distances
 CACHED_BLOCK = 2048  # regions a side, so that an interrupted run repeats seconds of work
 
@@ -34,7 +35,12 @@ class Side:
 
     @cached_property
     def embedded(self) -> ByView:
-        return self.pipeline.embed(self.pictures, self.learned)
+        pipeline, learned = self.pipeline, self.learned
+        embed = partial(pipeline.embed, self.pictures, learned)
+        if not pipeline.config.mixture.sample_size:
+            return embed()
+        settings = pipeline.mixture_key, pipeline.config.measure, learned.key, list(learned.anchors)
+        return pipeline.remember(key_of("embedded", settings, [p.digest for p in self.pictures]), embed)
 
     @property
     def size(self) -> int:
@@ -114,12 +120,14 @@ class Table:
         return pipeline.cache.remember(key, compute)["distances"]
 
 
-def fits_in_memory(rows: Side, columns: Side) -> bool:
-    return rows.size * columns.size * len(rows.learned.anchors) <= HELD_DISTANCES
+def fits_in_memory(rows: Side, columns: Side, most: int = HELD_DISTANCES) -> bool:
+    return rows.size * columns.size * len(rows.learned.anchors) <= most
 
 
 def lookup_between(rows: Side, columns: Side, *, nearest: int | None = None) -> Lookup:
-    return Table(rows, columns) if fits_in_memory(rows, columns) else streamed(rows, columns, nearest=nearest)
+    most = ANCHORED_DISTANCES if rows.pipeline.config.mixture.sample_size else HELD_DISTANCES
+    is_held = fits_in_memory(rows, columns, most)
+    return Table(rows, columns) if is_held else streamed(rows, columns, nearest=nearest)
 
 
 def training_of(pipeline: Pipeline, collection: Collection, images: Indices, lookup: Lookup) -> Training:

@@ -90,12 +90,12 @@ class Pipeline:
         anchors: ByView = {view: {} for view in views}
         reductions, key = anchors, key_of([picture.digest for picture in training]) if config.learns else ""
         if config.mixture.sample_size:
-            anchors = self._remember(
+            anchors = self.remember(
                 key_of("anchors", self.mixture_key, key), partial(self._anchors, training)
             )
         if config.measure.learns:
             learn = partial(self._reductions, training, anchors)
-            reductions = self._remember(key_of("reductions", self.mixture_key, config.measure, key), learn)
+            reductions = self.remember(key_of("reductions", self.mixture_key, config.measure, key), learn)
         return Learned(anchors, reductions, key)
 
     def fit(self, pictures: Sequence[Picture], anchors: ByView) -> list[ByView]:
@@ -146,7 +146,7 @@ class Pipeline:
         with self.stopwatch.stage("embed"), single_threaded():
             return {view: self.config.measure.learn(tasks.mixtures_in(fitted, view)) for view in anchors}
 
-    def _remember(self, key: str, compute: Callable[[], ByView]) -> ByView:
+    def remember(self, key: str, compute: Callable[[], ByView]) -> ByView:
         return nest(self.cache.remember(key, lambda: flatten(compute())))
 
     def _spread(
