@@ -9,10 +9,9 @@ from pydantic import Field
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.base import Features
 from gmmtex.features.flaws import flaws
-from gmmtex.features.grey import to_grey
 from gmmtex.features.jets import Pyramid, grid_of
 from gmmtex.features.local_shape import Shape, invariants, orientations, shape_of
-from gmmtex.features.photometry import chromaticities, standardise, tones
+from gmmtex.features.photometry import chromaticities, luma, standardise, tones
 
 ExtraView = Literal["orientation", "tone", "colour", "flaws"]
 
@@ -47,7 +46,8 @@ class Invariant(Features):
         return 16
 
     def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        grey, mean, spread = standardise(to_grey(region))
+        grey = luma(region)
+        mean, spread = standardise(grey)
         pyramid, grid = Pyramid(grey), grid_of(grey.shape, (grey.size / self.points) ** 0.5)
         zooms = range(self.zooms)
 

@@ -4,29 +4,39 @@ import math
 
 import numpy as np
 
-from gmmtex.arrays import Floats, Pixels
+from gmmtex.arrays import Floats, Pixels, slices
 from gmmtex.compiled import kernel
+from gmmtex.features.grey import to_grey
 from gmmtex.features.jets import halve
 
 DARK = 2.0
 """Grey levels added before a ratio or a logarithm, so that noise in the shadows does not rule them."""
+BAND_VALUES = 30_000
 COLOUR_SIDE = 128
 """Colour is read from every so many pixels, which leaves about the square of this number."""
 
 
+def luma(region: Pixels) -> Floats:
+    """`to_grey` in bands of rows, so that a large colour image is never held whole as floats."""
+    grey = np.empty(region.shape[:2], np.float32)
+    for rows in slices(len(region), BAND_VALUES // region[0].size + 1):
+        grey[rows] = to_grey(region[rows])
+    return grey
+
+
 @kernel(fastmath={"contract", "reassoc"})
-def standardise(grey: Floats) -> tuple[Floats, float, float]:
-    """The image with a mean of 0 and a standard deviation of 1, and those it had. A flat one gives zeros."""
-    values, total, squares = grey.ravel(), 0.0, 0.0
+def standardise(grey: Floats) -> tuple[float, float]:
+    """Give the image a mean of 0 and a standard deviation of 1, and return those it had. Flat stays flat."""
+    values, total, squares = grey.reshape(-1), 0.0, 0.0
     for i in range(len(values)):
         offset = float(values[i]) - float(values[0])
         total, squares = total + offset, squares + offset * offset
     mean = float(values[0]) + total / len(values)
     spread = math.sqrt(max(squares / len(values) - (total / len(values)) ** 2, 0.0))
-    standard, gain = np.empty(len(values), np.float32), 1 / spread if spread else 0.0
+    gain = 1 / spread if spread else 0.0
     for i in range(len(values)):
-        standard[i] = (values[i] - mean) * gain
-    return standard.reshape(grey.shape), mean, spread
+        values[i] = (values[i] - mean) * gain
+    return mean, spread
 
 
 def tones(jets: Floats, mean: float, spread: float) -> Floats:
