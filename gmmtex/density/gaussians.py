@@ -45,7 +45,9 @@ class AxisGaussians:
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Independent draws, (count, n)."""
-        return _draw(rng, count, *_alias_table(self.weights), self.means, self.sigmas)
+        points = np.empty((count, self.means.shape[1]))
+        _draw(rng, *_alias_table(self.weights), self.means, self.sigmas, points)
+        return points
 
 
 def normal_cdfs(values: Floats, means: Floats, sigmas: Floats) -> Floats:
@@ -76,16 +78,14 @@ def _alias_table(weights: Floats) -> tuple[Floats, Indices]:
 
 @kernel
 def _draw(
-    rng: np.random.Generator, count: int, kept: Floats, aliases: Indices, means: Floats, sigmas: Floats
-) -> Floats:
-    points = np.empty((count, means.shape[1]))
-    for point in range(count):
+    rng: np.random.Generator, kept: Floats, aliases: Indices, means: Floats, sigmas: Floats, points: Floats
+) -> None:
+    for point in range(len(points)):
         chance = rng.random() * len(kept)
         slot = int(chance)
         k = aliases[slot, int(chance - slot >= kept[slot])]
         for axis in range(means.shape[1]):
             points[point, axis] = means[k, axis] + sigmas[k, axis] * rng.standard_normal()
-    return points
 
 
 @kernel

@@ -83,9 +83,9 @@ def warn_if_coarse(layout: Layout, glimpse: Floats) -> None:
     """Say so if a fine grid still lumps the data together, as it does with tight clusters far apart."""
     for axis, values in enumerate(map(_distinct, glimpse)):
         quarter = len(values) // 4
-        if min(quarter, layout.n_units) >= 20 and np.any(
-            values[quarter:] - layout.spacing[axis] < values[:-quarter]
-        ):
+        if min(quarter, layout.n_units) < 20:
+            continue
+        if np.any(values[quarter:] - layout.spacing[axis] < values[:-quarter]):
             logger.warning(
                 f"On axis {axis}, a quarter of the distinct values lie within one grid spacing, "
                 f"{layout.spacing[axis]:.3g}. For more detail, give more components or narrower bounds."

@@ -6,10 +6,11 @@ Positions and widths are in units of the grid's spacing, as in `nearby_shares`.
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.compiled import kernel
-from gmmtex.lanes import LANES, lane_sum, load, splat
+from gmmtex.lanes import LANES, exp, lane_sum, load, scratch, splat, store
 from gmmtex.mixtures.grid_assignment import nearby_shares
 
 SHARES, DENSITIES, MID_SIDE = range(3)
@@ -18,6 +19,9 @@ UPDATES = {"em": SHARES, "pooled": DENSITIES, "mid-side": MID_SIDE}
 
 REACH = 7
 """Standard deviations within which a unit is near. Beyond, its density is under 3e-11 of its peak."""
+
+Gifts = tuple[Floats, Floats, Floats]
+_STEPS = np.arange(LANES, dtype=np.float64)
 
 
 def spread(positions: Floats, amounts: Floats, widths: Floats, rule: int, mass: Floats) -> None:
@@ -28,8 +32,7 @@ def spread(positions: Floats, amounts: Floats, widths: Floats, rule: int, mass: 
 def collect(positions: Floats, widths: Floats, rule: int, weights: Floats) -> Floats:
     """For each point, the sum of what it gives to each unit times that unit's weight."""
     windows = _windows(widths)
-    if len(widths) > 1:  # whole vectors cover the rows faster than shorter runs of single numbers
-        windows[-1] += -windows[-1] % LANES
+    windows[-1] += -windows[-1] % LANES  # whole vectors are faster than shorter runs of single numbers
     return _collect(positions, widths, windows, rule, _as_cube(weights))
 
 
@@ -45,71 +48,88 @@ def _as_cube(grid: Floats) -> Floats:
 
 
 @kernel(inline="always")
-def _gifts(position: float, n_units: int, width: float, rule: int, gifts: Floats) -> tuple[int, int, float]:
-    """What a point gives along one axis: the first unit, how many `gifts` were filled, and their scale."""
+def _gifts(
+    position: float, n_units: int, width: float, window: int, rule: int, gifts: Floats
+) -> tuple[int, int]:
+    """What a point gives to at most `window` units on one axis. Returns the first unit and their count."""
+    if rule == SHARES:
+        return nearby_shares(position, n_units, width, gifts[:window])
     nearest = int(min(max(position, 0.0), n_units - 1.0))
-    offset = position - nearest - 0.5
     if rule == MID_SIDE:
         unit = 1 / (math.sqrt(2) * width)
         mid, side = math.erf(unit / 2), (math.erf(unit) - math.erf(unit / 2)) / 2
-        neighbour = min(max(nearest + (1 if offset > 0 else -1), 0), n_units - 1)
+        neighbour = min(max(nearest + (1 if position > nearest + 0.5 else -1), 0), n_units - 1)
         gifts[0], gifts[1] = (side, mid) if neighbour < nearest else (mid, side)
-        return min(nearest, neighbour), 1 + abs(neighbour - nearest), 1.0
-    first, count = nearby_shares(position, n_units, width, gifts)
-    if rule == SHARES:
-        return first, count, 1.0
-    height = math.exp(-0.5 * (offset / width) ** 2)
-    return first, count, height / (math.sqrt(2 * math.pi) * width * gifts[nearest - first])
+        return min(nearest, neighbour), 1 + abs(neighbour - nearest)
+    count = min(window, n_units)
+    first = min(max(nearest - count // 2, 0), n_units - count)
+    for vector in range(-(-count // LANES)):
+        offsets = (load(_STEPS, 0) + (first + vector * LANES + 0.5 - position)) * (1 / width)
+        store(gifts, vector, exp(-0.5 * offsets * offsets) * (1 / (math.sqrt(2 * math.pi) * width)))
+    return first, count
+
+
+@kernel(inline="always")
+def _room(windows: Indices) -> Gifts:
+    """Space for each axis's gifts. An axis that the data lacks keeps a single gift of 1."""
+    vectors = windows.max() // LANES + 1
+    planes, rows, columns = scratch(vectors), scratch(vectors), scratch(vectors)
+    planes[0] = rows[0] = 1
+    return planes, rows, columns
+
+
+# Without `_nrt=False`, counting references to the arrays would take longer than the sums.
+@register_jitable(forceinline=True, _nrt=False)
+def _box(
+    positions: Floats, point: int, n_units: int, widths: Floats, windows: Indices, rule: int, gifts: Gifts
+) -> tuple[int, int, int, int]:
+    """Fill one point's gifts. Returns the flat index of the first unit near it, and the three counts."""
+    plane, n_planes, row, n_rows = 0, 1, 0, 1
+    if len(widths) > 2:
+        plane, n_planes = _gifts(positions[point, -3], n_units, widths[-3], windows[0], rule, gifts[0])
+    if len(widths) > 1:
+        row, n_rows = _gifts(positions[point, -2], n_units, widths[-2], windows[1], rule, gifts[1])
+    column, n_columns = _gifts(positions[point, -1], n_units, widths[-1], windows[2], rule, gifts[2])
+    return (plane * n_units + row) * n_units + column, n_planes, n_rows, n_columns
 
 
 @kernel(fastmath={"contract"})
 def _spread(
     positions: Floats, amounts: Floats, widths: Floats, windows: Indices, rule: int, mass: Floats
 ) -> None:
-    last, n_units, flat = len(widths) - 1, mass.shape[2], mass.reshape(-1)
-    planes, rows, columns = np.ones(windows[0]), np.ones(windows[1]), np.ones(windows[2])
-    plane, n_planes, a, row, n_rows, b = 0, 1, 1.0, 0, 1, 1.0
+    n_units, flat = mass.shape[2], mass.reshape(-1)
+    planes, rows, columns = gifts = _room(windows)
     for point in range(len(positions)):
-        if last > 1:
-            plane, n_planes, a = _gifts(positions[point, 0], n_units, widths[0], rule, planes)
-        if last > 0:
-            row, n_rows, b = _gifts(positions[point, last - 1], n_units, widths[last - 1], rule, rows)
-        column, n_columns, c = _gifts(positions[point, last], n_units, widths[last], rule, columns)
+        corner, n_planes, n_rows, n_columns = _box(positions, point, n_units, widths, windows, rule, gifts)
         for i in range(n_planes):
             for j in range(n_rows):
-                amount = amounts[point] * a * b * c * planes[i] * rows[j]
+                amount = amounts[point] * planes[i] * rows[j]
                 # Unsigned indices spare numba its test for negative ones, so the loop is vectorised.
-                start = np.uint64(((plane + i) * n_units + row + j) * n_units + column)
+                start = np.uint64(corner + (i * n_units + j) * n_units)
                 for k in range(np.uint64(n_columns)):
                     flat[start + k] += amount * columns[k]
 
 
 @kernel(fastmath={"contract"})
 def _collect(positions: Floats, widths: Floats, windows: Indices, rule: int, weights: Floats) -> Floats:
-    last, n_units, flat = len(widths) - 1, weights.shape[2], weights.reshape(-1)
-    planes, rows, columns = np.ones(windows[0]), np.ones(windows[1]), np.ones(windows[2])
-    plane, n_planes, a, row, n_rows, b = 0, 1, 1.0, 0, 1, 1.0
-    totals = np.empty(len(positions))
+    n_units, flat, totals = weights.shape[2], weights.reshape(-1), np.empty(len(positions))
+    planes, rows, columns = gifts = _room(windows)
     for point in range(len(positions)):
-        if last > 1:
-            plane, n_planes, a = _gifts(positions[point, 0], n_units, widths[0], rule, planes)
-        if last > 0:
-            row, n_rows, b = _gifts(positions[point, last - 1], n_units, widths[last - 1], rule, rows)
-        column, n_columns, c = _gifts(positions[point, last], n_units, widths[last], rule, columns)
+        corner, n_planes, n_rows, n_columns = _box(positions, point, n_units, widths, windows, rule, gifts)
         vectors, total = n_columns // LANES, 0.0
         for k in range(vectors):
             sums = splat(0.0)
             for i in range(n_planes):
                 in_plane = splat(0.0)
                 for j in range(n_rows):
-                    start = np.uint64(((plane + i) * n_units + row + j) * n_units + column)
+                    start = np.uint64(corner + (i * n_units + j) * n_units)
                     in_plane += rows[j] * load(flat[start:], k)
                 sums += planes[i] * in_plane
             total += lane_sum(sums * load(columns, k))
         for i in range(n_planes if n_columns % LANES else 0):
             for j in range(n_rows):
-                start = np.uint64(((plane + i) * n_units + row + j) * n_units + column)
+                start = np.uint64(corner + (i * n_units + j) * n_units)
                 for rest in range(np.uint64(vectors * LANES), np.uint64(n_columns)):
                     total += planes[i] * rows[j] * columns[rest] * flat[start + rest]
-        totals[point] = total * a * b * c
+        totals[point] = total
     return totals

@@ -29,7 +29,7 @@ class WidthChooser:
         self.cells_per_unit = cells / layout.n_units
         steps, copies = np.transpose([_ties(values) for values in glimpse])
         self.copies = copies.min()
-        self.steps = steps / layout.spacing * self.cells_per_unit
+        self.steps = np.minimum(steps, layout.high - layout.low) / layout.spacing * self.cells_per_unit
         self.rng = np.random.default_rng(0)
 
     def count(self, positions: Floats) -> None:
@@ -42,9 +42,8 @@ class WidthChooser:
     def widths(self) -> Floats:
         """σ / spacing for each axis."""
         cells, dimension, total = len(self.counts), self.counts.ndim, max(self.counts.sum(), 2)
-        padded = 2 * fft.next_fast_len(
-            cells * 5 // 8 + 1, real=True
-        )  # keeps the two ends of an axis from meeting
+        # Padding keeps the two ends of an axis from meeting.
+        padded = 2 * fft.next_fast_len(cells * 5 // 8 + 1, real=True)
         transform = fft.rfftn(self.counts, (padded,) * dimension)
         power = transform.real**2 + transform.imag**2
         between_samples = power - CAUTION * self.copies * total

@@ -168,6 +168,11 @@ def test_constant_data_gives_a_spike(value):
     assert GridMixture().fit([value] * 9).interval_probability(value - margin, value + margin) > 0.999
 
 
+def test_bounds_narrower_than_the_rounding_step_are_harmless():
+    model = GridMixture(bounds=(0, 1e-12)).fit(np.round(BELL))
+    assert model.interval_probability(*EVERYWHERE) == pytest.approx(1)
+
+
 def test_scores_fall_with_distance_from_the_data():
     assert np.all(np.diff(GridMixture().fit(BELL).score_samples([0, 3, 10, 1e3, 1e9, 1e50])) < 0)
 

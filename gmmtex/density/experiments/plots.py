@@ -70,7 +70,8 @@ def latent_plot(digits: Indices, models: dict[str, tuple[Floats, Floats]]) -> Fi
     for (above, below), (label, (codes, images)) in zip(panels.T, models.items(), strict=True):
         points = above.scatter(*codes.T, c=digits, cmap="tab10", vmin=-0.5, vmax=9.5, s=12)
         above.set(title=f"{label}: held-out codes")
-        below.imshow(images.reshape(4, 8, 8, 8).swapaxes(1, 2).reshape(32, 64), cmap="gray_r", vmin=0, vmax=1)
+        framed = np.pad(images.reshape(4, 8, 8, 8), [(0, 0), (0, 0), (1, 1), (1, 1)])
+        below.imshow(framed.swapaxes(1, 2).reshape(40, 80), cmap="gray_r", vmin=0, vmax=1)
         below.set(title="Decoded draws from the prior", xticks=[], yticks=[])
     figure.colorbar(points, ax=panels[0], ticks=range(10), label="Digit")
     return figure
