@@ -120,14 +120,17 @@ class Table:
         return pipeline.cache.remember(key, compute)["distances"]
 
 
-def fits_in_memory(rows: Side, columns: Side, most: int = HELD_DISTANCES) -> bool:
-    return rows.size * columns.size * len(rows.learned.anchors) <= most
+def _pairs(rows: Side, columns: Side) -> int:
+    return rows.size * columns.size * len(rows.learned.anchors)
+
+
+def fits_in_memory(rows: Side, columns: Side) -> bool:
+    return _pairs(rows, columns) <= HELD_DISTANCES
 
 
 def lookup_between(rows: Side, columns: Side, *, nearest: int | None = None) -> Lookup:
     most = ANCHORED_DISTANCES if rows.pipeline.config.mixture.sample_size else HELD_DISTANCES
-    is_held = fits_in_memory(rows, columns, most)
-    return Table(rows, columns) if is_held else streamed(rows, columns, nearest=nearest)
+    return Table(rows, columns) if _pairs(rows, columns) <= most else streamed(rows, columns, nearest=nearest)
 
 
 def training_of(pipeline: Pipeline, collection: Collection, images: Indices, lookup: Lookup) -> Training:
