@@ -19,7 +19,9 @@ class Unavailable(InputError):
 def suggest(word: object, valid: Iterable[str]) -> str:
     """A sentence with the valid name nearest to `word`, and the other choices."""
     choices = list(valid)
-    nearest = get_close_matches(str(word), choices, n=1, cutoff=0.4)
+    nearest = get_close_matches(str(word), choices, 1, 0.4) or get_close_matches(
+        str(word).lower(), choices, 1
+    )
     guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
     return f"{guess}Choose from: {listed(choices, most=30)}."
 

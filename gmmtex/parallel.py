@@ -2,10 +2,10 @@
 
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -40,34 +40,50 @@ def _run_alone(function: Callable[[Task], Result], task: Task) -> Result:
         return function(task)
 
 
-class _ThreadLimit:
-    """BLAS's thread count belongs to the process, so the first user sets it and the last restores it."""
-
-    lock = threading.Lock()
-    users = 0
-    restore = ExitStack()
-
-
-@contextmanager
-def single_threaded() -> Iterator[None]:
-    """Hold BLAS, OpenMP and OpenCV to one thread: `n_jobs` then bounds CPU use and changes no rounding."""
-    with _ThreadLimit.lock:
-        if not _ThreadLimit.users:
-            _ThreadLimit.restore.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
-            if opencv := sys.modules.get("cv2"):
-                _ThreadLimit.restore.callback(opencv.setNumThreads, opencv.getNumThreads())
-                opencv.setNumThreads(1)
-        _ThreadLimit.users += 1
-    try:
-        yield
-    finally:
-        with _ThreadLimit.lock:
-            _ThreadLimit.users -= 1
-            if not _ThreadLimit.users:
-                _ThreadLimit.restore.close()
+class _Pool(NamedTuple):
+    get: Callable[[], int]
+    set: Callable[[int], object]
 
 
 @lru_cache(maxsize=1)
-def _thread_pools(modules_imported: int) -> ThreadpoolController:
+def _pools(modules_imported: int) -> list[_Pool]:
     """Finding the libraries takes milliseconds, and only an import can bring a new one."""
-    return ThreadpoolController()
+    pools = [
+        _Pool(lib.get_num_threads, lib.set_num_threads) for lib in ThreadpoolController().lib_controllers
+    ]
+    opencv = sys.modules.get("cv2")
+    return [*pools, _Pool(opencv.getNumThreads, opencv.setNumThreads)] if opencv else pools
+
+
+class _ThreadLimit:
+    """Some libraries keep their count per thread, so each thread sets it; the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._depths: Counter[int] = Counter()
+        self._before: dict[_Pool, int] = {}
+
+    def __enter__(self) -> None:
+        with self._lock:
+            for pool in _pools(len(sys.modules)) if threading.get_ident() not in self._depths else ():
+                if (threads := pool.get()) != 1:
+                    self._before.setdefault(pool, threads)
+                    pool.set(1)
+            self._depths[threading.get_ident()] += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._depths[thread := threading.get_ident()] -= 1
+            if not self._depths[thread]:
+                del self._depths[thread]
+            while self._before and not self._depths:
+                pool, threads = self._before.popitem()
+                pool.set(threads)
+
+
+_LIMIT = _ThreadLimit()
+
+
+def single_threaded() -> _ThreadLimit:
+    """Hold BLAS, OpenMP and OpenCV to one thread: `n_jobs` then bounds CPU use and changes no rounding."""
+    return _LIMIT

@@ -22,6 +22,7 @@ PAPER = {
 }
 """In %, from Table 1 of Vishwakarma and Subrahamanian Moosath, arXiv:2501.07429."""
 
+LOG_ONE_ITERATION = {"mixture.fit": "one-iteration", "features.log": True}
 METHODS: dict[str, dict[str, Any]] = {
     "Proposed": {},
     "KL-MB": {"measure.kind": "kl-mb"},
@@ -29,9 +30,12 @@ METHODS: dict[str, dict[str, Any]] = {
     "KL-MB, sound regularisation": {"measure.kind": "kl-mb", "features.pixel_range": 1},
     "KL-WA, sound regularisation": {"measure.kind": "kl-wa", "features.pixel_range": 1},
     "One Gaussian (Calvo–Oller)": {"mixture.components": 1},
-    "EM with shrinkage": {"mixture.shrinkage": 0.5},
+    "EM with shrinkage": {"mixture.shrinkage": 0.3},
     "One-iteration fit": {"mixture.fit": "one-iteration"},
-    "One-iteration fit, log-covariances": {"mixture.fit": "one-iteration", "features.log": True},
+    "One-iteration fit, log-covariances": LOG_ONE_ITERATION,
+    "One-iteration fit, log-covariances, shrinkage": LOG_ONE_ITERATION | {"mixture.shrinkage": 0.3},
+    "One-iteration fit, log-covariances, one neighbour": LOG_ONE_ITERATION | {"classifier.neighbours": 1},
+    "EM from a random start": {"mixture.start": "k-means++"},
     "Matched components": {"measure.order": "matched"},
 }
 """What each row changes in the paper's configs."""

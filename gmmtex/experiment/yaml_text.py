@@ -19,7 +19,9 @@ def parse_yaml(content: bytes | str) -> Any:
     if len(content) > CONFIG_BYTES:
         raise InputError(f"it is larger than {CONFIG_BYTES // 1024} KB; check that it is the right file")
     try:
-        root = yaml.compose(content, yaml.SafeLoader)
+        # Text pasted from a web page has no-break spaces, which YAML would take for letters.
+        text = yaml.reader.Reader(content).buffer.rstrip("\0").replace("\N{NO-BREAK SPACE}", " ")
+        root = yaml.compose(text, yaml.SafeLoader)
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     except yaml.MarkedYAMLError as error:

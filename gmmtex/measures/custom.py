@@ -32,6 +32,12 @@ class Custom(Measure):
         rows, columns = _singles(a), _singles(b)
         return np.array([[self._number(p, q) for q in columns] for p in rows])
 
+    def among(self, a: Arrays) -> Floats:
+        singles, matrix = _singles(a), np.zeros((count(a), count(a)))
+        for row, p in enumerate(singles):
+            matrix[row, row:] = [self._number(p, q) for q in singles[row:]]
+        return matrix
+
     def _number(self, p: Mixtures, q: Mixtures) -> float:
         value = self.function(p, q)
         number = value.item() if isinstance(value, np.ndarray | np.generic) and value.size == 1 else value

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gmmtex.arrays import Arrays, Floats
+from gmmtex.geometry.factors import triangular_factor
 from gmmtex.geometry.mean import mean_of_factors
 from gmmtex.measures.components import cross_pairs, own_pairs
 from gmmtex.measures.emd import unit_factors
@@ -35,17 +36,11 @@ class Dplm(Reduction):
         return {"projection": np.linalg.qr(whitener.T @ best)[0]}
 
     def embed(self, mixtures: Mixtures, learned: Arrays) -> Arrays:
-        reduced = _triangular(learned["projection"].T @ unit_factors(mixtures))
+        reduced = triangular_factor(learned["projection"].T @ unit_factors(mixtures))
         return {"weights": mixtures.weights, **_centred(reduced)}
 
     def _ground_costs(self, a: Arrays, b: Arrays) -> Floats:
         return np.sqrt(_log_det_divergences(a, b))
-
-
-def _triangular(wide: Floats) -> Floats:
-    """The Cholesky factor of wide·wideᵀ."""
-    upper = np.asarray(np.linalg.qr(wide.mT, mode="r"))
-    return upper.mT * np.sign(np.diagonal(upper, axis1=-2, axis2=-1))[..., None, :]
 
 
 def _centred(factors: Floats) -> Arrays:
@@ -69,13 +64,13 @@ def _preserving_projection(members: Floats, means: Floats, start: Floats) -> Flo
     from scipy.optimize import minimize
 
     count, neighbours, size, _ = members.shape
-    sums = _triangular(np.concatenate(np.broadcast_arrays(members, means[:, None]), axis=-1))
+    sums = triangular_factor(np.concatenate(np.broadcast_arrays(members, means[:, None]), axis=-1))
     factors = np.concatenate([sums, members, means[:, None]], axis=1).reshape(-1, size, size)
     signs = np.tile([-1.0] * neighbours + [0.5] * neighbours + [neighbours / 2], count) / (count * neighbours)
 
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
         projected = flat.reshape(start.shape).T @ factors
-        reduced = _triangular(projected)
+        reduced = triangular_factor(projected)
         inverses = np.linalg.inv(reduced)
         volumes = 2 * np.log(np.diagonal(reduced, axis1=1, axis2=2)).sum(axis=1)
         gradients = 2 * factors @ (inverses @ projected).mT @ inverses

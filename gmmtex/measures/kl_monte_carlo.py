@@ -31,6 +31,9 @@ class MonteCarloKl(Divergence):
         own = [_mean_log_densities(*noise, *single, *single).item() for single in singles]
         return {**arrays, "own": np.array(own)}
 
+    def seconds_per_pair(self, a: Arrays, b: Arrays) -> float:
+        return self.samples * (1e-9 + 1.5e-11 * b["gaussians"][0].size)
+
     def _directed(self, p: Arrays, q: Arrays) -> Floats:
         noise = self._noise(p["gaussians"].shape[2] - 1)
         return p["own"][:, None] - _mean_log_densities(*noise, *_parameters(p), *_parameters(q))

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from pyriemann.geometry.distance import pairwise_distance
 from scipy.optimize import linear_sum_assignment
+from threadpoolctl import threadpool_limits
 
 from gmmtex import Mixtures, pairwise
 from gmmtex.arrays import Floats
@@ -21,7 +22,6 @@ from gmmtex.measures.search import nearest_distances
 from gmmtex.measures.spd import Spd
 from gmmtex.measures.tiles import distance_matrix
 from gmmtex.mixtures.order import sort_components
-from gmmtex.parallel import single_threaded
 from scripts.bench.timing import Gauge, Race, Row, side_by_side
 from tests.measures.textures import texture_mixtures
 from tests.samples import random_mixtures
@@ -49,7 +49,7 @@ MATCHED: list[Size] = [(60, 60, 5, 15), (12, 12, 32, 2)]
 
 def rows() -> Iterator[Row]:
     textures = sort_components(texture_mixtures("kth"))
-    with single_threaded():
+    with threadpool_limits(1):
         yield against_pyriemann(textures[:1600:8], textures[1:1600:8], "given", target=25, source="KTH-TIPS")
         yield against_pyriemann(*random_sides(PAPER), "given", target=25)
         for sizes, order in (OTHERS, "given"), (MATCHED, "matched"):

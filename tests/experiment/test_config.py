@@ -48,6 +48,10 @@ def test_files_as_windows_saves_them(load, encoding):
     assert load(KTH.replace("\n", "\r\n").encode(encoding)) == load_config("kth")
 
 
+def test_text_pasted_from_a_web_page(load):
+    assert load(KTH.replace(" ", "\N{NO-BREAK SPACE}")) == load_config("kth")
+
+
 def test_paths_are_relative_to_the_config_but_overrides_to_the_shell(load, tmp_path):
     assert load("dataset: {path: images}").dataset.path == tmp_path / "images"
     assert load("dataset: {path: ~/images}").dataset.path == Path.home() / "images"
@@ -74,6 +78,7 @@ MISTAKES = {
     "features: {patch: 3}": "belongs to `kind: sobel-covariance`",
     "measure: {kind: spf}": "measure.kind: unknown value 'spf'. Did you mean 'spd'",
     "measure: {kind: spd, order: sort}": "measure.order: .* Did you mean 'sorted'",
+    "regions: WHOLE": "Did you mean 'whole'",
     "regions: quadrant": "Did you mean 'quadrants'",
     "dataset: {name: kth}": "dataset.name: .* Did you mean 'kth-tips'",
     "dataset: {name: kth-tips, classes: [linen, coton]}": "Did you mean 'cotton'",
