@@ -27,7 +27,7 @@ class Ridge:
     """The mean squared distance within the gallery."""
     coefficients: Floats
     """(gallery, classes)"""
-    held_scores: Floats
+    held_values: Floats
     """(held, classes)"""
     held_nearest: Floats
     """(held,): the squared distance to the nearest gallery sample of another group."""

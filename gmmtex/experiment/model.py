@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gmmtex.arrays import Arrays, Bools, Floats, Indices, count, take
+from gmmtex.classifiers.base import Verdicts
 from gmmtex.classifiers.calibration import calibrate, probabilities, unfamiliar
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.pictures import Picture, Source, survey
@@ -82,15 +83,19 @@ class Model:
 
     def predict(self, pipeline: Pipeline, named: Iterable[tuple[str, Source]]) -> Iterator[Predictions]:
         """Predictions as the images come, in memory that does not grow with their number."""
-        classifier = self.config.classifier
         with single_threaded():
             for pictures in self.bands(pipeline, named):
-                distances = self._distances(pipeline, pictures, self._gallery, classifier.nearest_only)
-                verdicts = classifier.judge(self.state, distances)
+                verdicts = self.judge(pipeline, pictures)
                 flags = unfamiliar(self.calibration, verdicts)
                 yield Predictions(
                     [p.name for p in pictures], probabilities(self.calibration, verdicts), flags
                 )
+
+    def judge(self, pipeline: Pipeline, pictures: list[Picture]) -> Verdicts:
+        """The classifier's verdicts on one band, before calibration."""
+        classifier = self.config.classifier
+        distances = self._distances(pipeline, pictures, self._gallery, classifier.nearest_only)
+        return classifier.judge(self.state, distances)
 
     def remoteness(self, pipeline: Pipeline, picture: Picture) -> Floats:
         """To each training image, the mean distance from the picture's regions to their nearest one there."""

@@ -1,0 +1,77 @@
+"""What each view says of an image, which views are worth hearing, and their joint verdict."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gmmtex.arrays import Floats, Indices
+from gmmtex.classifiers.base import Verdicts
+from gmmtex.classifiers.ridge import balancing_weights
+from gmmtex.classifiers.softmax import fit_weights
+
+LEAST_GAIN, LEAST_RELATIVE_GAIN, STANDARD_ERRORS = 3.0, 0.05, 2.5
+"""A view joins if the held-out log loss falls by these nats, this share, and these standard errors."""
+GAIN_PER_IMAGE = 0.3
+"""Enough in the place of `LEAST_GAIN`, which a handful of images cannot reach however clear they are."""
+LEAST_FIRST_WEIGHT = 0.1
+"""The first view always keeps about this share, so that it can decide when the others fall silent."""
+SILENCE = 2.0
+"""A view fades out as an image's `nearest` grows from the view's reach to this multiple of it."""
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """One view's findings on some images."""
+
+    scores: Floats
+    """(images, classes)"""
+    misfits: Floats
+    """(images, classes): how far the regressed values are from those of a perfect member of each class."""
+    nearest: Floats
+    """(images,): the squared distance to the gallery, in units of the typical one."""
+
+    @classmethod
+    def of(cls, values: Floats, nearest: Floats, boosts: Floats | float) -> "Opinion":
+        """From regressed values (images, samples, classes) and distances (images, samples)."""
+        even = 1 / values.shape[2]
+        indicators = values + even
+        squares = np.square(indicators).sum(axis=2, keepdims=True) - 2 * indicators + 1
+        misfits = np.sqrt(squares.clip(0)).mean(axis=1)
+        return cls(indicators.mean(axis=1) * boosts - even, misfits, nearest.mean(axis=1))
+
+
+def weigh(opinions: list[Opinion], truth: Indices) -> tuple[list[int], Floats]:
+    """Add views to the first while each earns its place on held-out images. Their weights sum to 1."""
+    if len(opinions) == 1:
+        return [0], np.ones(1)
+    scores = np.stack([opinion.scores for opinion in opinions])
+    fit = partial(fit_weights, truth=truth, importance=balancing_weights(truth))
+    views, (weights, losses) = [0], fit(scores[:1])
+    while True:
+        trials = {view: fit(scores[[*views, view]]) for view in range(len(scores)) if view not in views}
+        earning = [view for view, (_, after) in trials.items() if _is_clear_gain(losses, after)]
+        if not earning:
+            break
+        best = min(earning, key=lambda view: trials[view][1].sum())
+        views, (weights, losses) = [*views, best], trials[best]
+    weights[0] = max(weights[0], LEAST_FIRST_WEIGHT * weights.sum()) or 1
+    return views, weights / weights.sum()
+
+
+def _is_clear_gain(before: Floats, after: Floats) -> bool:
+    """Whether the losses fell by enough, and on so many images that a few lucky ones cannot explain it."""
+    gains, count = before - after, len(before)
+    needed = max(min(LEAST_GAIN, GAIN_PER_IMAGE * count), LEAST_RELATIVE_GAIN * before.sum())
+    return bool(gains.sum() > max(needed, STANDARD_ERRORS * gains.std() * np.sqrt(count)))
+
+
+def combine(opinions: list[Opinion], weights: Floats, reach: Floats) -> Verdicts:
+    """The weighted scores. Strangeness is the misfit to the winning class, plus half the largest distance."""
+    nearest = np.stack([opinion.nearest for opinion in opinions])
+    voices = ((SILENCE - nearest / reach[:, None]) / (SILENCE - 1)).clip(0, 1)
+    voices[0] = 1
+    scores = np.einsum("v,vi,vic->ic", weights, voices, [opinion.scores for opinion in opinions])
+    winners = np.arange(len(scores)), scores.argmax(axis=1)
+    misfit = weights @ [opinion.misfits[winners] for opinion in opinions]
+    return Verdicts(scores, misfit + 0.5 * np.sqrt(nearest.max(axis=0)))
