@@ -8,7 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageOps
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gmmtex.arrays import Bools, Floats
@@ -70,6 +72,7 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train on images `X` with labels `y`. Images of one of `groups` are held out together."""
+        check_classification_targets(y)
         named, (classes, labels) = _named(X), np.unique(column_or_1d(y), return_inverse=True)
         keys = None if groups is None else column_or_1d(groups).tolist()
         for name, values in ("y", labels), ("groups", keys):
@@ -158,9 +161,17 @@ def _named(images: Images) -> list[tuple[str, Source]]:
     if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 0) == 2:
         raise InputError("X is one image or a table. Give a list of images, each an array or a path.")
     named: list[tuple[str, Source]] = [
-        (str(image), Path(image)) if isinstance(image, str | os.PathLike) else (f"X[{i}]", np.asarray(image))
+        (str(image), Path(image)) if isinstance(image, str | os.PathLike) else (f"X[{i}]", _array_of(image))
         for i, image in enumerate(images)
     ]
     if not named:
         raise InputError("X is empty. Give at least one image.")
     return named
+
+
+def _array_of(image: ArrayLike | Image.Image) -> NDArray[Any]:
+    """As an array, a Pillow image would lose its orientation, and its palette or colour model."""
+    if isinstance(image, Image.Image):
+        upright = ImageOps.exif_transpose(image)
+        return np.asarray(upright if Image.getmodebase(image.mode) == "L" else upright.convert("RGBA"))
+    return np.asarray(image)

@@ -95,6 +95,6 @@ def _blaming(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.filename is None or DRAFT_SUFFIX in str(error.filename):
-            raise OSError(error.errno, error.strerror or str(error), str(target)) from None
+        if error.errno and (error.filename is None or DRAFT_SUFFIX in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(target)) from None
         raise

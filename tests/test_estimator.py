@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -28,6 +29,13 @@ def test_predictions_and_probabilities(fitted):
     )
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     np.testing.assert_allclose(fitted.predict_proba([NEW[1] / 255]), probabilities[[1]], atol=1e-4)
+
+
+def test_pillow_images_are_read_by_their_mode(fitted):
+    inverted_palette = Image.fromarray(255 - NEW[0]).convert("P")
+    inverted_palette.putpalette([255 - index for index in range(256) for _ in "rgb"])
+    for image in inverted_palette, Image.fromarray(NEW[0]).convert("CMYK"), Image.fromarray(NEW[0]):
+        np.testing.assert_array_equal(fitted.transform([image]), fitted.transform(NEW[:1]))
 
 
 def test_the_order_of_training_images_changes_nothing(fitted):

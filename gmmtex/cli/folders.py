@@ -34,18 +34,12 @@ Groups = Annotated[
 def demo(out: Out = None, jobs: Jobs = -1, no_cache: NoCache = False, overwrite: Overwrite = False) -> None:
     """Run the default recipe and the paper's on three bundled textures. Needs no network."""
     from gmmtex.cli.setting_up import cache_for, job
-    from gmmtex.experiment import evaluation
-    from gmmtex.experiment.demo import demo_configs
-    from gmmtex.experiment.pipeline import Pipeline
+    from gmmtex.experiment.demo import demo_runs
     from gmmtex.report.run import print_results, write_run
 
     with job(out, "demo", overwrite) as folder:
-        places = {"Demo, default recipe": folder, "Demo, the paper's recipe": folder / "paper"}
-        runs = {}
-        for (title, place), config in zip(places.items(), demo_configs(folder / "images"), strict=True):
-            pipeline = Pipeline(config, jobs, cache_for(no_cache))
-            runs[title] = write_run(evaluation.evaluate(pipeline), place, title)
-        print_results(runs)
+        runs = demo_runs(folder, n_jobs=jobs, cache=cache_for(no_cache))
+        print_results({title: write_run(evaluation, place, title) for title, place, evaluation in runs})
 
 
 @app.command()
@@ -124,7 +118,8 @@ def predict(
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"No such file or folder: {listed(missing)}. Check the spelling.")
     loaded = read_model(model)
-    rows = prediction_rows(loaded, loaded.predict(loaded.pipeline(jobs, skip_bad=skip_bad), _named(paths)))
+    named = _named(paths, "images" if csv or not sys.stdout.isatty() else "")  # a bar would garble the rows
+    rows = prediction_rows(loaded, loaded.predict(loaded.pipeline(jobs, skip_bad=skip_bad), named))
     with workers(scheduler), ExitStack() as stack:
         if csv:
             write_csv(stack.enter_context(atomic_file(csv, overwrite=overwrite)), PREDICTION_COLUMNS, rows)
@@ -157,12 +152,12 @@ def similar(
         write_similar(loaded, picture, loaded.remoteness(pipeline, picture), count, folder)
 
 
-def _named(paths: list[Path]) -> Iterator[tuple[str, Path]]:
+def _named(paths: list[Path], label: str) -> Iterator[tuple[str, Path]]:
     from gmmtex.datasets.folders import image_files
     from gmmtex.progress import tracked
 
     path = None
-    for path in tracked(image_files(paths), None, "images"):
+    for path in tracked(image_files(paths), None, label):
         yield str(path), path
     if path is None:
         raise InputError(f"No images in {listed(paths)}. Give PNG, JPEG, TIFF, BMP, WebP or PGM files.")

@@ -13,6 +13,8 @@ LEAST_CORRELATION = 0.99
 
 def signature_of(pixels: Pixels) -> Floats:
     """A unit vector of the picture's coarse detail, without the lighting that a fixed camera repeats."""
+    if pixels.size > 10**6:  # spares a copy of the whole image as floats
+        pixels = cv2.resize(pixels, (8 * SIDE, 8 * SIDE), interpolation=cv2.INTER_AREA)
     small = cv2.resize(pixels.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     detail = cv2.Laplacian(np.atleast_3d(small).mean(axis=2), cv2.CV_32F)[1:-1, 1:-1].ravel()
     detail -= detail.mean()

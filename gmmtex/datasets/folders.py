@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
 from gmmtex.errors import InputError, listed, suggest
+from gmmtex.storage import DRAFT_SUFFIX
 
 logger = logging.getLogger(__name__)
 
@@ -69,10 +70,10 @@ def class_files(root: Path, classes: Sequence[str] | None) -> dict[str, list[Pat
         raise InputError(f"{root} is not a folder. {LAYOUT}")
     passed_over, folders = PassedOver(), {}
     for path in _entries(root):
-        if path.is_dir():
-            folders[path.name] = path
-        else:
+        if not path.is_dir():
             passed_over.add(path)
+        elif not _is_output(path):
+            folders[path.name] = path
     if classes is not None and folders:
         folders = dict(sorted(_named_folder(folders, name, root) for name in classes))
     if len(folders) < 2:
@@ -85,6 +86,14 @@ def class_files(root: Path, classes: Sequence[str] | None) -> dict[str, list[Pat
         kinds = "PNG, JPEG, TIFF, BMP, WebP or PGM"
         raise InputError(f"No images in {listed(empty)}. Add {kinds} files there, or remove the folder.")
     return files
+
+
+def _is_output(folder: Path) -> bool:
+    """Whether gmmtex made this folder, as `gmmtex evaluate .` makes `results` among the classes."""
+    if any(map(is_image, _entries(folder))):
+        return False
+    signs = f".*{DRAFT_SUFFIX}", "report.html", "similar.html"
+    return any(next(folder.glob(depth + sign), None) for depth in ("", "*/") for sign in signs)
 
 
 def _named_folder(folders: dict[str, Path], name: str, root: Path) -> tuple[str, Path]:

@@ -28,7 +28,7 @@ def read_image(path: Path) -> Pixels:
     try:
         if path.stat().st_size > IMAGE_BYTES:
             raise InputError(f"it is larger than {IMAGE_BYTES // 10**9} GB; crop it or scale it down")
-        content = path.read_bytes()
+        content = path.read_bytes() if path.is_file() else b""  # a pipe or a device might never end
     except OSError as error:
         raise InputError(f"it cannot be opened ({error.strerror})") from None
     try:

@@ -23,7 +23,7 @@ def on_cluster(address: str) -> Iterator[None]:
         raise InputError(
             '--scheduler needs dask. In the gmmtex folder, run: pip install ".[cluster]"'
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
@@ -39,5 +39,12 @@ def on_cluster(address: str) -> Iterator[None]:
         codes = client.run(code_digest, on_error="return")
         if others := [worker for worker, digest in codes.items() if digest != code_digest()]:
             raise InputError(f"The worker {others[0]} lacks this gmmtex and NumPy. Install the same there.")
-        with parallel_config(backend="dask", client=client):
-            yield
+        try:
+            with parallel_config(backend="dask", client=client):
+                yield
+        except distributed.KilledWorker:
+            raise InputError("A task keeps killing its worker. Give the workers more memory.") from None
+        except Exception:
+            if client.status == "running":
+                raise
+            raise InputError(f"The scheduler at {address} went away. Start it, and run again.") from None

@@ -1,5 +1,6 @@
 """A model as one file of arrays and JSON."""
 
+import os
 from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
@@ -46,6 +47,8 @@ def write_model(model: Model, path: Path) -> None:
         "shapes": _shapes(arrays),
     }
     write_arrays(path, arrays, header)
+    with path.open("ab") as file:  # on the disk before it replaces an earlier model
+        os.fsync(file)
 
 
 def read_model(path: Path) -> Model:

@@ -92,6 +92,13 @@ def test_skipping_bad_images_is_opt_in_and_recorded(cli, textures, tmp_path):
     assert len(rows_of(tmp_path / "out.csv")) == 18
 
 
+def test_its_own_output_is_not_taken_for_a_class(cli, textures, monkeypatch):
+    monkeypatch.chdir(textures)
+    for out in [], ["--out", "check"], []:
+        assert "Warning" not in cli("evaluate", ".", "--repeats", 1, *out).err
+    assert results_in(textures / "results/textures-2")["data"]["classes"] == CLASSES
+
+
 def test_duplicates_stay_on_one_side(cli, textures, tmp_path):
     shutil.copy(textures / "blobs/0.png", textures / "blobs/copy.png")
     assert "duplicate" in cli("evaluate", textures, "--train", 0.5, "--repeats", 6, "--out", "out").err
