@@ -1,7 +1,8 @@
-"""What each view says of an image, which views are worth hearing, and their joint verdict."""
+"""What each model says of an image, which models are worth hearing, and their joint verdict."""
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -10,19 +11,20 @@ from gmmtex.classifiers.base import Verdicts
 from gmmtex.classifiers.ridge import balancing_weights
 from gmmtex.classifiers.softmax import fit_weights
 
-LEAST_GAIN, LEAST_RELATIVE_GAIN, STANDARD_ERRORS = 3.0, 0.05, 2.5
-"""A view joins if the held-out log loss falls by these nats, this share, and these standard errors."""
+LEAST_GAIN, LEAST_RELATIVE_GAIN, STANDARD_ERRORS = 3.0, 0.05, 2.0
+"""A model joins if the held-out log loss falls by these nats, this share, and these standard errors."""
 GAIN_PER_IMAGE = 0.3
 """Enough in the place of `LEAST_GAIN`, which a handful of images cannot reach however clear they are."""
 LEAST_FIRST_WEIGHT = 0.1
-"""The first view always keeps about this share, so that it can decide when the others fall silent."""
+"""The first model always keeps about this share, so that it can decide when the others fall silent."""
+LEAST_REACH = 0.5
 SILENCE = 2.0
-"""A view fades out as an image's `nearest` grows from the view's reach to this multiple of it."""
+"""A model fades out as an image's `nearest` grows from the model's reach to this multiple of it."""
 
 
 @dataclass(frozen=True)
 class Opinion:
-    """One view's findings on some images."""
+    """One model's findings on some images."""
 
     scores: Floats
     """(images, classes)"""
@@ -32,31 +34,33 @@ class Opinion:
     """(images,): the squared distance to the gallery, in units of the typical one."""
 
     @classmethod
-    def of(cls, values: Floats, nearest: Floats, boosts: Floats | float) -> "Opinion":
-        """From regressed values (images, samples, classes) and distances (images, samples)."""
-        even = 1 / values.shape[2]
-        indicators = values + even
+    def of(cls, values: Floats, nearest: Floats, per_image: int = 1, boosts: Floats | float = 1) -> Self:
+        """From regressed values (samples, classes) and `nearest` (samples,). Boosts scale the scores."""
+        even = 1 / values.shape[1]
+        indicators = values.reshape(-1, per_image, values.shape[1]) + even
         squares = np.square(indicators).sum(axis=2, keepdims=True) - 2 * indicators + 1
         misfits = np.sqrt(squares.clip(0)).mean(axis=1)
-        return cls(indicators.mean(axis=1) * boosts - even, misfits, nearest.mean(axis=1))
+        return cls(
+            indicators.mean(axis=1) * boosts - even, misfits, nearest.reshape(-1, per_image).mean(axis=1)
+        )
 
 
 def weigh(opinions: list[Opinion], truth: Indices) -> tuple[list[int], Floats]:
-    """Add views to the first while each earns its place on held-out images. Their weights sum to 1."""
+    """Add opinions to the first while each earns its place on held-out images. Their weights sum to 1."""
     if len(opinions) == 1:
         return [0], np.ones(1)
     scores = np.stack([opinion.scores for opinion in opinions])
     fit = partial(fit_weights, truth=truth, importance=balancing_weights(truth))
-    views, (weights, losses) = [0], fit(scores[:1])
+    chosen, (weights, losses) = [0], fit(scores[:1])
     while True:
-        trials = {view: fit(scores[[*views, view]]) for view in range(len(scores)) if view not in views}
-        earning = [view for view, (_, after) in trials.items() if _is_clear_gain(losses, after)]
+        trials = {i: fit(scores[[*chosen, i]]) for i in range(len(scores)) if i not in chosen}
+        earning = [i for i, (_, after) in trials.items() if _is_clear_gain(losses, after)]
         if not earning:
             break
-        best = min(earning, key=lambda view: trials[view][1].sum())
-        views, (weights, losses) = [*views, best], trials[best]
+        best = min(earning, key=lambda i: trials[i][1].sum())
+        chosen, (weights, losses) = [*chosen, best], trials[best]
     weights[0] = max(weights[0], LEAST_FIRST_WEIGHT * weights.sum()) or 1
-    return views, weights / weights.sum()
+    return chosen, weights / weights.sum()
 
 
 def _is_clear_gain(before: Floats, after: Floats) -> bool:
@@ -64,6 +68,11 @@ def _is_clear_gain(before: Floats, after: Floats) -> bool:
     gains, count = before - after, len(before)
     needed = max(min(LEAST_GAIN, GAIN_PER_IMAGE * count), LEAST_RELATIVE_GAIN * before.sum())
     return bool(gains.sum() > max(needed, STANDARD_ERRORS * gains.std() * np.sqrt(count)))
+
+
+def reach_of(held_out: Opinion) -> float:
+    """Up to which `nearest` a model is trusted in full: well past every held-out image's."""
+    return max(2 * float(held_out.nearest.max(initial=0)), LEAST_REACH)
 
 
 def combine(opinions: list[Opinion], weights: Floats, reach: Floats) -> Verdicts:

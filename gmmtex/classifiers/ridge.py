@@ -1,6 +1,7 @@
-"""Kernel ridge regression of class indicators, with scores for held-out samples at almost no extra cost."""
+"""Kernel ridge regression of class indicators, with values for held-out samples at almost no extra cost."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,10 @@ import numpy as np
 from gmmtex.arrays import Floats, Indices, slices
 
 BAND = 1024
+SAMPLED_ROWS = 64
+MOST_MEDIANS = 20
+LOW_RANK_RIDGE = 0.01
+"""The low-rank fit squares the kernel's small eigenvalues, so it takes this share of the ridge."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,13 @@ class Samples:
 @dataclass(frozen=True)
 class Ridge:
     typical: float
-    """The mean squared distance within the gallery."""
+    """The usual squared distance within the gallery."""
     coefficients: Floats
     """(gallery, classes)"""
     held_values: Floats
     """(held, classes)"""
     held_nearest: Floats
-    """(held,): the squared distance to the nearest gallery sample of another group."""
+    """(held,): the squared distance to the nearest gallery sample of another group, over `typical`."""
 
 
 def similarity(squared_distances: Floats, bandwidth: float) -> Floats:
@@ -51,35 +56,54 @@ def fit_ridge(samples: Samples, *, width: float, ridge: float) -> Ridge:
     The kernel's bandwidth is `width` times the typical squared distance.
     """
     among = samples.squared_distances(samples.gallery, samples.gallery)
-    typical, n_classes = float(among.mean()) or 1.0, int(samples.labels.max()) + 1
+    typical, n_classes = _typical(among), int(samples.labels.max()) + 1
     targets = (samples.labels[:, None] == np.arange(n_classes)) - 1 / n_classes
     solve = _exact if len(samples.gallery) == len(samples.labels) else _low_rank
-    return Ridge(typical, *solve(samples, among, targets, width * typical, ridge))
+    coefficients, values, nearest = solve(samples, among, targets, width * typical, ridge)
+    return Ridge(typical, coefficients, values, nearest / typical)
+
+
+def _typical(squared: Floats) -> float:
+    """The mean, unless a few huge values rule it, as they do for KL divergences."""
+    some = squared[:: len(squared) // SAMPLED_ROWS + 1]
+    return min(float(squared.mean()), MOST_MEDIANS * float(np.median(some[some > 0]))) if some.any() else 1.0
 
 
 def _exact(
     samples: Samples, among: Floats, targets: Floats, bandwidth: float, ridge: float
 ) -> tuple[Floats, Floats, Floats]:
-    """With G = (K + ridge/w)⁻¹ and α = Gy, leaving the group g out gives it the scores y_g − G_gg⁻¹α_g."""
-    root = _inverse_root(similarity(among, bandwidth), ridge / balancing_weights(samples.labels))
-    coefficients = root @ (root.T @ targets)
-    scores, nearest = np.empty_like(targets), np.empty(len(targets))
+    """With G = (K + ridge/w)⁻¹ and α = Gy, leaving the group g out gives it the values y_g − G_gg⁻¹α_g."""
+    kernel, ridges = similarity(among, bandwidth), ridge / balancing_weights(samples.labels)
+    root, is_definite = _kernel_root(kernel, ridges)
+    duals = root @ (root.T @ targets)
+    values, nearest = np.empty_like(targets), np.empty(len(targets))
     for group in np.unique(samples.groups[samples.held]):
         own = np.flatnonzero(samples.groups == group)
         rows = root[own]
-        scores[own] = targets[own] - np.linalg.solve(rows @ rows.T, coefficients[own])
+        values[own] = targets[own] - np.linalg.solve(rows @ rows.T, duals[own])
         nearest[own] = among[own].min(axis=1, where=samples.groups != group, initial=np.inf)
-    return coefficients, scores[samples.held], nearest[samples.held]
+    return duals if is_definite else kernel.T @ duals, values[samples.held], nearest[samples.held]
+
+
+def _kernel_root(kernel: Floats, ridges: Floats) -> tuple[Floats, bool]:
+    """`_inverse_root` of K, and whether K is symmetric and definite.
+
+    Other distances than Euclidean ones can make it neither. Its rows then serve as features, with KKᵀ.
+    """
+    with suppress(np.linalg.LinAlgError):
+        if np.allclose(kernel[:SAMPLED_ROWS], kernel[:, :SAMPLED_ROWS].T, atol=1e-3):
+            return _inverse_root(kernel, ridges), True
+    return _inverse_root(kernel @ kernel.T, ridges), False
 
 
 def _low_rank(
     samples: Samples, among: Floats, targets: Floats, bandwidth: float, ridge: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Nyström's method: (KᵀWK + ridge·K_gallery)α = KᵀWy, summed in bands, first without the held samples."""
+    """(KᵀWK + ridge)α = KᵀWy for kernels K to the gallery, in bands, first without the held samples."""
     from scipy.linalg.blas import dsyrk
 
     gallery, held, roots = samples.gallery, samples.held, np.sqrt(balancing_weights(samples.labels))[:, None]
-    normal, moments = ridge * similarity(among, bandwidth), np.zeros((len(gallery), targets.shape[1]))
+    normal, moments = np.zeros_like(among), np.zeros((len(gallery), targets.shape[1]))
 
     def add(rows: Indices, kernel: Floats) -> None:
         kernel *= roots[rows]
@@ -87,32 +111,27 @@ def _low_rank(
         moments[:] += kernel.T @ (roots[rows] * targets[rows])
 
     def solve() -> Floats:
-        root = _inverse_root(normal, 1e-12 * normal.diagonal().sum())
+        # The second term keeps the matrix definite in spite of rounding.
+        root = _inverse_root(normal, ridge * LOW_RANK_RIDGE + 1e-14 * normal.trace())
         return root @ (root.T @ moments)
 
     others = np.setdiff1d(np.arange(len(targets)), held)
     for band in slices(len(others), BAND):
         add(others[band], similarity(samples.squared_distances(others[band], gallery), bandwidth))
-    without_held, scores, nearest = solve(), np.empty_like(targets[held]), np.empty(len(held))
+    without_held, values, nearest = solve(), np.empty_like(targets[held]), np.empty(len(held))
     for band in slices(len(held), BAND):
         squared = samples.squared_distances(held[band], gallery)
         kernel = similarity(squared, bandwidth)
-        scores[band], nearest[band] = kernel @ without_held, squared.min(axis=1)
+        values[band], nearest[band] = kernel @ without_held, squared.min(axis=1)
         add(held[band], kernel)
-    return solve(), scores, nearest
+    return solve(), values, nearest
 
 
 def _inverse_root(matrix: Floats, diagonal: Floats | float) -> Floats:
-    """R with RRᵀ = (matrix + diagonal)⁻¹, from the upper triangle.
-
-    Distances that are not Euclidean can give the kernel negative eigenvalues; their signs are dropped.
-    """
-    from scipy.linalg import lapack
+    """R with RRᵀ = (matrix + diagonal)⁻¹, from the upper triangle. `LinAlgError` if that is not definite."""
+    from scipy.linalg import cholesky, lapack
 
     raised = matrix.copy()
     raised[np.diag_indices_from(raised)] += diagonal
-    factor, failed = lapack.dpotrf(raised.T, lower=True, overwrite_a=True)
-    if not failed:
-        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
-    values, vectors = np.linalg.eigh(matrix, UPLO="U")
-    return vectors / np.sqrt(np.abs(values) + np.mean(diagonal))
+    factor = cholesky(raised.T, lower=True, overwrite_a=True, check_finite=False)
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T

@@ -40,7 +40,7 @@ def standardise(grey: Floats) -> tuple[float, float]:
 
 
 def tones(jets: Floats, mean: float, spread: float) -> Floats:
-    """Descriptors (points, 2), the logarithms of brightness and of slope, from a standardised image's jets."""
+    """Descriptors (points, 2), log brightness and log slope, from a standardised image's jets."""
     levels = np.stack([np.maximum(jets[0] * spread + mean, 0), np.hypot(jets[1], jets[2]) * (4 * spread)])
     return np.log(levels + DARK).T
 

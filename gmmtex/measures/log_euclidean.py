@@ -48,7 +48,7 @@ class LogEuclidean(Measure):
 def _products(a: Floats, b: Floats) -> Floats:
     """abᵀ. BLAS first rearranges all of b, which for one image's regions takes longer than the products."""
     if len(a) <= 8 and a.dtype == np.float32:
-        return _few_products(np.require(a, requirements="CW"), np.require(b, requirements="CW"))
+        return _few_products(np.require(a, requirements=["C", "W"]), np.require(b, requirements=["C", "W"]))
     return a @ b.T
 
 

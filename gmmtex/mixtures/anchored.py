@@ -58,7 +58,7 @@ class Anchored(MixtureFit):
         centre, whitening, anchors = learned["centre"], learned["whitening"], learned["anchors"]
         slopes = (anchors @ whitening).astype(np.float32)
         intercepts = (-0.5 * np.square(anchors).sum(axis=1)).astype(np.float32)
-        columns = (np.require(points.T, np.float32, "CW") for points in point_sets)
+        columns = (np.require(points.T, np.float32, ["C", "W"]) for points in point_sets)
         raw = np.stack([soft_moments(points, centre, slopes, intercepts) for points in columns])
         raw *= 1 + ROUNDING * np.eye(len(centre) + 1)
         maps = np.zeros(raw.shape[1:])
