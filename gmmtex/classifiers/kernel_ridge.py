@@ -11,6 +11,9 @@ from gmmtex.classifiers.gallery import choose_images
 from gmmtex.classifiers.opinions import Opinion, combine, reach_of, weigh
 from gmmtex.classifiers.ridge import Samples, fit_ridge, similarity
 
+DENSE = 40
+"""The main kernel narrows with the root of the images per class, up to this many: few call for a smooth
+function, and more can carry detail."""
 HALF_COVER = 3
 """A class of m images gives its new members about m / (m + HALF_COVER) of a full score in the main model."""
 
@@ -24,8 +27,8 @@ class KernelRidge(Classifier):
     """
 
     ridge: float = Field(default=2e-3, ge=1e-6, le=1e3)
-    width: float = Field(default=2.0, ge=1e-2, le=1e3)
-    """The kernel's bandwidth, in units of the mean squared distance."""
+    width: float = Field(default=3.0, ge=1e-2, le=1e3)
+    """The kernels' bandwidth, in units of the mean squared distance, before the main model narrows it."""
     gallery: int = Field(default=4096, ge=1, le=10_000)
     """The most regions that the model keeps. With more, it is fitted in low rank."""
     aligned: bool = True
@@ -37,9 +40,11 @@ class KernelRidge(Classifier):
         boosts = 1 + HALF_COVER / np.bincount(labels)
         boosts /= boosts.min()
         fit = partial(fit_ridge, width=self.width, ridge=self.ridge)
+        narrowed = self.width / min(len(gallery) / training.n_classes, DENSE) ** 0.5
 
         between, kept_regions = partial(_between_regions, training, 0), regions_of(gallery, n)
-        main = fit(Samples(labels.repeat(n), groups.repeat(n), between, kept_regions, regions_of(held, n)))
+        regions = Samples(labels.repeat(n), groups.repeat(n), between, kept_regions, regions_of(held, n))
+        main = fit(regions, width=narrowed)
         tried = range(training.n_views if self.aligned and len(held) else 0)
         others = [
             fit(Samples(labels, groups, partial(_between_images, training, v), gallery, held)) for v in tried
@@ -59,6 +64,7 @@ class KernelRidge(Classifier):
             "reach": reach,
             "boosts": boosts,
             "typical": np.array([models[i].typical for i in chosen]),
+            "bandwidths": np.array([models[i].bandwidth for i in chosen]),
             **{f"coefficients_{place}": models[i].coefficients for place, i in enumerate(chosen)},
             "held": held,
             "held_scores": verdicts.scores,
@@ -67,10 +73,8 @@ class KernelRidge(Classifier):
 
     def judge(self, state: Arrays, distances: Floats) -> Verdicts:
         def regress(model: int, squared: Floats) -> tuple[Floats, Floats]:
-            typical, nearest = state["typical"][model], squared.min(axis=1)
-            return similarity(squared, self.width * typical) @ state[
-                f"coefficients_{model}"
-            ], nearest / typical
+            values = similarity(squared, state["bandwidths"][model]) @ state[f"coefficients_{model}"]
+            return values, squared.min(axis=1) / state["typical"][model]
 
         n_regions, n_gallery = distances.shape[2:]
         main = regress(0, np.square(distances[0]).reshape(-1, n_gallery))

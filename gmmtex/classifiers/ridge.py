@@ -30,6 +30,7 @@ class Samples:
 class Ridge:
     typical: float
     """The usual squared distance within the gallery."""
+    bandwidth: float
     coefficients: Floats
     """(gallery, classes)"""
     held_values: Floats
@@ -60,7 +61,7 @@ def fit_ridge(samples: Samples, *, width: float, ridge: float) -> Ridge:
     targets = (samples.labels[:, None] == np.arange(n_classes)) - 1 / n_classes
     solve = _exact if len(samples.gallery) == len(samples.labels) else _low_rank
     coefficients, values, nearest = solve(samples, among, targets, width * typical, ridge)
-    return Ridge(typical, coefficients, values, nearest / typical)
+    return Ridge(typical, width * typical, coefficients, values, nearest / typical)
 
 
 def _typical(squared: Floats) -> float:
