@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gmmtex.arrays import Floats, Indices, slices
 
@@ -60,8 +63,16 @@ def fit_ridge(samples: Samples, *, width: float, ridge: float) -> Ridge:
     typical, n_classes = _typical(among), int(samples.labels.max()) + 1
     targets = (samples.labels[:, None] == np.arange(n_classes)) - 1 / n_classes
     solve = _exact if len(samples.gallery) == len(samples.labels) else _low_rank
-    coefficients, values, nearest = solve(samples, among, targets, width * typical, ridge)
+    with _blas_pools().limit(limits=1):
+        coefficients, values, nearest = solve(samples, among, targets, width * typical, ridge)
     return Ridge(typical, width * typical, coefficients, values, nearest / typical)
+
+
+@cache
+def _blas_pools() -> ThreadpoolController:
+    """SciPy brings a BLAS of its own, which may load only now, after the pipeline has limited the others."""
+    import_module("scipy.linalg")
+    return ThreadpoolController()
 
 
 def _typical(squared: Floats) -> float:
@@ -104,7 +115,7 @@ def _low_rank(
     from scipy.linalg.blas import dsyrk
 
     gallery, held, roots = samples.gallery, samples.held, np.sqrt(balancing_weights(samples.labels))[:, None]
-    normal, moments = np.zeros_like(among), np.zeros((len(gallery), targets.shape[1]))
+    normal, moments = np.zeros(among.shape), np.zeros((len(gallery), targets.shape[1]))
 
     def add(rows: Indices, kernel: Floats) -> None:
         kernel *= roots[rows]
