@@ -26,16 +26,15 @@ PARTS: dict[str, dict[str, Any]] = {
     "Three zooms": {"features.zooms": 3, "features.finest": 0.64},
     "One scale per zoom": {"features.scales": 1},
     "No contrast normalisation per zoom": {"features.normalise": False},
-    "No angles between scales": {"features.angles": False},
     "A quarter of the points": {"features.points": 1500},
     "One Gaussian": {"mixture.components": 1},
     "Fisher vectors, 8 components": {"mixture": FisherGradients(components=8), "measure": FisherVectors()},
-    "Fisher vectors, 44 components": {"mixture": FisherGradients(components=44), "measure": FisherVectors()},
+    "Fisher vectors, 36 components": {"mixture": FisherGradients(components=36), "measure": FisherVectors()},
     "Nearest neighbour, not kernel ridge": {"classifier": NeighbourVote(neighbours=1)},
 }
 PARTS_CAPTION = """Accuracy in % on the tuning sets, and its paired difference from the first row: mean ± sd
 over 10 seeded splits, from `make reproduce-ablation`. Training sets are small so that differences show.
-Rows below the second have the main model alone too. Fisher vectors of 44 components are as long as the
+Rows below the second have the main model alone too. Fisher vectors of 36 components are as long as the
 embedding."""
 
 SEEDS, TRAIN, TEST, SIDE = 5, 8, 20, 256

@@ -15,6 +15,8 @@ LEAST_GAIN, LEAST_RELATIVE_GAIN, STANDARD_ERRORS = 3.0, 0.05, 2.0
 """A model joins if the held-out log loss falls by these nats, this share, and these standard errors."""
 GAIN_PER_IMAGE = 0.3
 """Enough in the place of `LEAST_GAIN`, which a handful of images cannot reach however clear they are."""
+DOMINANCE = 10.0
+"""A model also joins if the loss so far is above one nat, and this many times what it has on its own."""
 LEAST_FIRST_WEIGHT = 0.1
 """The first model always keeps about this share, so that it can decide when the others fall silent."""
 LEAST_REACH = 0.5
@@ -52,9 +54,11 @@ def weigh(opinions: list[Opinion], truth: Indices) -> tuple[list[int], Floats]:
     scores = np.stack([opinion.scores for opinion in opinions])
     fit = partial(fit_weights, truth=truth, importance=balancing_weights(truth))
     chosen, (weights, losses) = [0], fit(scores[:1])
+    alone = np.array([fit(scores[[i]])[1].sum() for i in range(len(scores))])
     while True:
         trials = {i: fit(scores[[*chosen, i]]) for i in range(len(scores)) if i not in chosen}
-        earning = [i for i, (_, after) in trials.items() if _is_clear_gain(losses, after)]
+        is_outdone = losses.sum() > np.maximum(DOMINANCE * alone, 1)
+        earning = [i for i, (_, after) in trials.items() if is_outdone[i] or _is_clear_gain(losses, after)]
         if not earning:
             break
         best = min(earning, key=lambda i: trials[i][1].sum())

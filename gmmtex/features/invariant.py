@@ -32,8 +32,6 @@ class Invariant(Features):
     """About how many points of the image are described."""
     normalise: bool = True
     """Whether each zoom's contrast is taken out, and not only the whole image's."""
-    angles: bool = True
-    """Whether descriptors hold the angles between neighbouring scales."""
     extra_views: tuple[ExtraView, ...] = get_args(ExtraView)
     """What the classifier may use beside the invariant view, if the training images show that it helps."""
 
@@ -61,7 +59,7 @@ class Invariant(Features):
 
         def invariant(zoom: int) -> Floats:
             shapes = [shape(zoom + 2 * i) for i in range(self.scales)]
-            return invariants(shapes, normalise=self.normalise, angles=self.angles)
+            return invariants(shapes, normalise=self.normalise)
 
         describers = {
             "invariant": lambda: [invariant(zoom) for zoom in zooms],

@@ -29,20 +29,17 @@ def shape_of(jets: Floats) -> Shape:
     return Shape(maps[:SIZES], maps[SIZES:], energy + float(FAINT) ** 2)
 
 
-def invariants(shapes: list[Shape], *, normalise: bool, angles: bool) -> Floats:
-    """Descriptors (points, n): each scale's sizes, and the cosines between neighbouring scales' directions.
+def invariants(shapes: list[Shape], *, normalise: bool) -> Floats:
+    """Descriptors (points, 5 · scales): each scale's sizes.
 
     `normalise` divides the derivatives by the geometric mean of their own scale's amplitude and that of
     all the scales, which takes out the zoom's contrast and half of its blur.
     """
-    count, overall = len(shapes), sum(shape.energy for shape in shapes) / len(shapes)
-    rows = np.empty((SIZES * count + 2 * (count - 1) * angles, shapes[0].sizes.shape[1]), np.float32)
-    for i, shape in enumerate(shapes):
-        gain = (overall * shape.energy) ** -0.125 if normalise else 1
-        np.multiply(shape.sizes, np.float32(gain), out=rows[SIZES * i : SIZES * (i + 1)])
-    for i in range((count - 1) * angles):
-        _cosines(shapes[i].directions, shapes[i + 1].directions, rows[SIZES * count + 2 * i :])
-    return rows.T
+    overall = sum(shape.energy for shape in shapes) / len(shapes)
+    rows = np.empty((len(shapes), *shapes[0].sizes.shape), np.float32)
+    for shape, out in zip(shapes, rows, strict=True):
+        np.multiply(shape.sizes, np.float32((overall * shape.energy) ** -0.125 if normalise else 1), out=out)
+    return rows.reshape(-1, rows.shape[2]).T
 
 
 def orientations(shape: Shape, stride: int) -> Floats:
@@ -77,10 +74,3 @@ def _split(jets: Floats) -> tuple[Floats, float]:
         along = (jets[3, p] - jets[5, p]) * (x * x - y * y) + np.float32(4) * jets[4, p] * x * y
         maps[4, p] = np.copysign(np.sqrt(abs(along)), along)
     return maps, float(energy) / count
-
-
-@kernel(fastmath={"contract"})
-def _cosines(a: Floats, b: Floats, out: Floats) -> None:
-    for pair in range(2):
-        for p in range(a.shape[1]):
-            out[pair, p] = a[2 * pair, p] * b[2 * pair, p] + a[2 * pair + 1, p] * b[2 * pair + 1, p]

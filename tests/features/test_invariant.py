@@ -100,6 +100,6 @@ def test_tails_agree_with_sorting():
 
 
 def test_settings_choose_the_descriptors():
-    features = Invariant(zooms=2, scales=4, angles=False, extra_views=("tone", "tone"))
+    features = Invariant(zooms=2, scales=4, extra_views=("tone", "tone"))
     assert features.views == ("invariant", "tone")
     assert [p.shape[1] for p in features.describe(IMAGE, ["invariant"])["invariant"]] == [20, 20]
