@@ -5,7 +5,7 @@ GMMTEX := $(BIN)/gmmtex
 PUBLISHED := results/published
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test lint pytest smoke check-install bench lock reproduce-table1 reproduce-measures \
+.PHONY: demo test lint pytest smoke check-install bench peers lock reproduce-table1 reproduce-measures \
 	reproduce-records reproduce-ablation reproduce-confidence reproduce-density
 
 demo: .venv/base
@@ -45,7 +45,7 @@ reproduce-density: .venv/dev
 		$(GMMTEX) density $$name --out $(PUBLISHED)/density/$$name --overwrite || exit 1; \
 	done
 
-bench: .venv/dev
+bench: .venv/peers
 	$(BIN)/python -m scripts.bench --out $(PUBLISHED)/bench.md
 
 # Keeps the present versions. For newer ones: make lock UPGRADE=--upgrade
@@ -63,3 +63,10 @@ $(BIN)/python:
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) ".[cluster,neural,dev]"
 	touch .venv/base $@
+
+# DINOv2-small, which the benchmark and the table of records measure beside gmmtex.
+peers: .venv/peers
+
+.venv/peers: .venv/dev
+	$(INSTALL) ".[peers]"
+	touch $@

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
@@ -48,6 +49,7 @@ class _Pool(NamedTuple):
 @lru_cache(maxsize=1)
 def _pools(modules_imported: int) -> list[_Pool]:
     """Finding the libraries takes milliseconds, and only an import can bring a new one."""
+    import_module("scipy.linalg")  # its own BLAS would otherwise arrive with the first kernel, unlimited
     pools = [
         _Pool(lib.get_num_threads, lib.set_num_threads) for lib in ThreadpoolController().lib_controllers
     ]

@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from gmmtex.arrays import Floats, Indices, slices
 
@@ -63,16 +60,8 @@ def fit_ridge(samples: Samples, *, width: float, ridge: float) -> Ridge:
     typical, n_classes = _typical(among), int(samples.labels.max()) + 1
     targets = (samples.labels[:, None] == np.arange(n_classes)) - 1 / n_classes
     solve = _exact if len(samples.gallery) == len(samples.labels) else _low_rank
-    with _blas_pools().limit(limits=1):
-        coefficients, values, nearest = solve(samples, among, targets, width * typical, ridge)
+    coefficients, values, nearest = solve(samples, among, targets, width * typical, ridge)
     return Ridge(typical, width * typical, coefficients, values, nearest / typical)
-
-
-@cache
-def _blas_pools() -> ThreadpoolController:
-    """SciPy brings a BLAS of its own, which may load only now, after the pipeline has limited the others."""
-    import_module("scipy.linalg")
-    return ThreadpoolController()
 
 
 def _typical(squared: Floats) -> float:

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats, Indices, slices
 from gmmtex.classifiers.base import Classifier, HeldOut, Training, Verdicts, regions_of
+from gmmtex.classifiers.gallery import images_to_hold_out
 
 HELD_OUT_IMAGES = 400
 
@@ -41,9 +42,8 @@ class NeighbourVote(Classifier):
         return Verdicts(scores, nearest[:, 0].reshape(by_image).mean(axis=1))
 
     def hold_out(self, state: Arrays, training: Training) -> HeldOut:
-        labels, groups, n_regions = training.labels, training.groups, training.n_regions
-        groups_in_class = np.bincount(np.unique(np.stack([labels, groups]), axis=1)[0])
-        images = np.flatnonzero(groups_in_class[labels] > 1)
+        groups, n_regions = training.groups, training.n_regions
+        images = images_to_hold_out(training.labels, groups)
         images = images[:: len(images) // HELD_OUT_IMAGES + 1]
         scores, strangeness = np.empty((len(images), training.n_classes)), np.empty(len(images))
         for band in slices(len(images), 64):

@@ -6,10 +6,9 @@ Positions and widths are in units of the grid's spacing, as in `nearby_shares`.
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.lanes import LANES, exp, lane_sum, load, scratch, splat, store
 from gmmtex.mixtures.grid_assignment import nearby_shares
 
@@ -79,7 +78,7 @@ def _room(windows: Indices) -> Gifts:
 
 
 # Without `_nrt=False`, counting references to the arrays would take longer than the sums.
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _box(
     positions: Floats, point: int, n_units: int, widths: Floats, windows: Indices, rule: int, gifts: Gifts
 ) -> tuple[int, int, int, int]:

@@ -124,13 +124,15 @@ def _pairs(rows: Side, columns: Side) -> int:
     return rows.size * columns.size * len(rows.learned.anchors)
 
 
-def fits_in_memory(rows: Side, columns: Side) -> bool:
-    return _pairs(rows, columns) <= HELD_DISTANCES
+def is_worth_holding(rows: Side, columns: Side) -> bool:
+    most = ANCHORED_DISTANCES if rows.pipeline.config.mixture.sample_size else HELD_DISTANCES
+    return rows.size * columns.size * len(rows.learned.anchors) <= most
 
 
 def lookup_between(rows: Side, columns: Side, *, nearest: int | None = None) -> Lookup:
-    most = ANCHORED_DISTANCES if rows.pipeline.config.mixture.sample_size else HELD_DISTANCES
-    return Table(rows, columns) if _pairs(rows, columns) <= most else streamed(rows, columns, nearest=nearest)
+    return (
+        Table(rows, columns) if is_worth_holding(rows, columns) else streamed(rows, columns, nearest=nearest)
+    )
 
 
 def training_of(pipeline: Pipeline, collection: Collection, images: Indices, lookup: Lookup) -> Training:

@@ -13,7 +13,7 @@ from gmmtex.experiment.distances import (
     Lookup,
     Side,
     Table,
-    fits_in_memory,
+    is_worth_holding,
     lookup_between,
     training_of,
 )
@@ -70,7 +70,7 @@ def _table_for_all_splits(
     if pipeline.config.learns:
         return None
     side = Side(pipeline, pipeline.learn([]), collection.pictures)
-    if not fits_in_memory(side, side):
+    if not is_worth_holding(side, side):
         return None
     table, n = Table(side, side), pipeline.n_regions
     if prune and (k := pipeline.config.classifier.nearest_only):

@@ -2,9 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
-
-import numpy as np
 
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.settings import Settings
@@ -22,11 +19,10 @@ class Features(Settings):
     def views(self) -> tuple[str, ...]:
         """The views' names."""
 
-    @cached_property
+    @property
     def n_zooms(self) -> int:
         """How many sets of descriptors each view has."""
-        blank = np.zeros((self.smallest_side,) * 2, np.uint8)
-        return len(self.describe(blank, self.views[:1])[self.views[0]])
+        return 1
 
     @property
     @abstractmethod

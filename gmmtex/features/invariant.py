@@ -40,6 +40,10 @@ class Invariant(Features):
         return ("invariant", *dict.fromkeys(self.extra_views))
 
     @property
+    def n_zooms(self) -> int:
+        return self.zooms
+
+    @property
     def smallest_side(self) -> int:
         return 16
 

@@ -8,7 +8,7 @@ may hold anything.
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.lanes import Lanes, copysign, load, select, splat, sqrt, store
 
 Several = tuple[Lanes, ...]
@@ -70,14 +70,14 @@ def _reflection(square: Lanes, first: Lanes) -> tuple[Lanes, Lanes]:
     return norm, select(square > 1e-290, 1 / (square + norm * first), 0.0)
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _update(matrix: Floats, at: int, u: Lanes, y: Lanes, x: Lanes, v: Lanes) -> Lanes:
     value = load(matrix, at) - u * y - x * v
     store(matrix, at, value)
     return value
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _reflect_columns(
     matrix: Floats, n: int, k: int, j: int, count: int, left: Several, sums: Several
 ) -> Several:
@@ -106,7 +106,7 @@ def _reflect_columns(
     return sums
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _finish_column(
     matrix: Floats, top: int, y_at: int, update: Lanes, dot: Lanes, left: Several, sums: Several
 ) -> Several:
@@ -119,7 +119,7 @@ def _finish_column(
     return sums[0] + v * v, sums[1] + v * y
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _reflect_rows(matrix: Floats, n: int, k: int, sums: Several) -> tuple[Lanes, Lanes]:
     """Find x and update column k + 1. Returns row k's signed norm and that column's squared norm."""
     first, y, down = load(matrix, entry(n, k, k + 1)), load(matrix, entry(n, _Y, k + 1)), stride(n)
@@ -139,7 +139,7 @@ def _reflect_rows(matrix: Floats, n: int, k: int, sums: Several) -> tuple[Lanes,
     return norm, square
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _finish_row(matrix: Floats, n: int, k: int, i: int, dot: Lanes, right: Several, square: Lanes) -> Lanes:
     if i >= n:
         return square

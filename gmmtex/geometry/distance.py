@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs, stride
 from gmmtex.geometry.factors import block_size, lower, unpack_blocks
 from gmmtex.geometry.graded import graded_svd
@@ -76,7 +76,7 @@ def _form_difference(a: Floats, b: Floats, n: int, g: Floats, diagonal: Floats) 
         store(g, entry(n, i, i), load(g, entry(n, i, i)) + load(diagonal, i))
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _substitute(
     a: Floats,
     b: Floats,
@@ -120,6 +120,6 @@ def _substitute(
         store(g, entry(n, i, i) + down, below * over_s)
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _gap(a: Floats, b: Floats, at: int) -> Lanes:
     return load(b, at) - load(a, at)

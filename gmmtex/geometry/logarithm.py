@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
 from gmmtex.geometry.factors import lower, triangular_factor
 from gmmtex.geometry.graded import graded_svd
@@ -137,7 +137,7 @@ def _integrate(
     return constant
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _subtract_resolvents(band: Floats, n: int, room: Floats, out: Floats) -> None:
     """out −= Σ weight · (BBᵀ + s)⁻¹ over a group of nodes. Each term is a product, so nothing cancels.
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
+from gmmtex.compiled import inlined
 from gmmtex.lanes import (
     LOG_2,
     Lanes,
@@ -72,7 +73,7 @@ def _node(live: Lanes, s: Lanes, ratio: Lanes) -> tuple[Lanes, Lanes]:
     return select(live, s / ((1 + s) * (1 + s)), 0.0), select(live, s * ratio, s)
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _expand(band: Floats, rows: int, room: Floats) -> None:
     """The coefficients of q and then of p after some rows, from the lowest power of w up."""
     q, p = 0, rows + 1
@@ -87,7 +88,7 @@ def _expand(band: Floats, rows: int, room: Floats) -> None:
             store(room, q + j, value + above * load(room, q + j - 1))
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _determinants(band: Floats, n: int, room: Floats, w: Four, twos: Lanes) -> tuple[Lanes, Lanes]:
     """The product of the determinants at four nodes, with its power of two added to `twos`."""
     done = min(n, _EXPANDED_ROWS)
@@ -109,7 +110,7 @@ def _determinants(band: Floats, n: int, room: Floats, w: Four, twos: Lanes) -> t
         done += _SAFE_ROWS
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _evaluate(room: Floats, start: int, degree: int, w: Four) -> Four:
     x0 = x1 = x2 = x3 = load(room, start + degree)
     for j in range(degree - 1, -1, -1):

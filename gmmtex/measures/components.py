@@ -66,6 +66,5 @@ def as_vectors(matrices: Floats) -> Floats:
     """Symmetric matrices (..., n, n) as vectors of the same norm, (..., n(n + 1)/2)."""
     n = matrices.shape[-1]
     lower = np.flatnonzero(np.tri(n, dtype=bool))
-    return matrices.reshape(*matrices.shape[:-2], n * n).take(lower, -1) * np.where(
-        lower % (n + 1), np.sqrt(2), 1
-    )
+    weights = np.sqrt(1 + (lower % (n + 1) > 0), dtype=matrices.dtype)
+    return matrices.reshape(*matrices.shape[:-2], n * n).take(lower, -1) * weights

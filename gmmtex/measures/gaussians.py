@@ -5,10 +5,9 @@ which multiply one covariance by the inverse of another.
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.lanes import Lanes, load, log, maximum, scratch, splat, sqrt, store
 
 STRIP = 4
@@ -24,7 +23,7 @@ def pack(means: Floats, factors: Floats) -> Floats:
     return packed
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def whitened_squares(gaussian: Floats, strip: Floats, first: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """|L⁻¹x|² for the vectors x in a strip (n + 1, STRIP, LANES), read from row `first`. Overwrites them."""
     s0 = s1 = s2 = s3 = splat(0.0)

@@ -1,11 +1,10 @@
 """KL(p‖q) estimated from a sample of p."""
 
 import numpy as np
-from numba.extending import register_jitable
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.lanes import LANES, exp, lane_sum, load, log, maximum, scratch, splat, store
 from gmmtex.measures.gaussians import STRIP, whitened_squares
 from gmmtex.measures.kl import Divergence
@@ -83,7 +82,7 @@ def _mean_log_densities(
     return means
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _draw(
     weights: Floats, gaussians: Floats, normals: Floats, rung: float, rungs: int, points: Floats
 ) -> None:

@@ -9,6 +9,7 @@ from gmmtex.compiled import kernel
 from gmmtex.geometry.factors import block_factors
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.measures.base import Measure
+from gmmtex.measures.components import as_vectors
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.order import sort_components
 
@@ -30,9 +31,8 @@ class LogEuclidean(Measure):
         """`vectors`, the blocks' logarithms as lower triangles of the same norm, and their `squares`."""
         ordered = sort_components(mixtures) if self.order == "sorted" else mixtures
         logarithms = log_of_factors(block_factors(ordered).astype(self.precision, copy=False))
-        rows, columns = np.tril_indices(mixtures.n_features + 1)
-        triangles = logarithms[..., rows, columns] * np.sqrt(2 - (rows == columns), dtype=self.precision)
-        vectors = triangles.reshape(len(mixtures), mixtures.n_components * len(rows))
+        triangles = as_vectors(logarithms)
+        vectors = triangles.reshape(len(mixtures), mixtures.n_components * triangles.shape[2])
         squares = np.square(vectors, dtype=np.float64).sum(axis=1)
         return {"vectors": vectors, "squares": squares}
 

@@ -1,10 +1,9 @@
 """Small assignment problems by the million, where a call to SciPy costs more than a solution."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 
 FREE = -1
 _NOT_NEGATIVE = 2**31 - 1  # a mask that spares numba its test for negative indices
@@ -24,7 +23,7 @@ def least_totals(costs: Floats) -> Floats:
     return totals
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _place(
     cost: Floats, row: int, owner: Indices, price: Floats, length: Floats, before: Indices, waiting: Indices
 ) -> None:
@@ -51,7 +50,7 @@ def _place(
         column = before[column]
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _total(cost: Floats, owner: Indices, terms: Floats) -> float:
     """Added from the smallest up, so that no relabelling changes the last bit."""
     total = 0.0

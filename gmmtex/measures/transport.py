@@ -11,15 +11,13 @@ squares, which may split a tree; a later pivot may join two.
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.lanes import LANES, load, minimum, scratch, select, splat, store
 
 NONE = -1
 ROUNDING = 1e-15
-inlined = register_jitable(forceinline=True, _nrt=False)
 
 
 class Forest(NamedTuple):

@@ -1,10 +1,9 @@
 """The mixture Wasserstein distance of Delon and Desolneux (2020)."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Arrays, Floats, slices
-from gmmtex.compiled import kernel
+from gmmtex.compiled import inlined, kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
 from gmmtex.lanes import Lanes, load, scratch, select, splat, sqrt, store
 from gmmtex.measures.components import cross_pairs
@@ -84,7 +83,7 @@ def _squared_distances(rows: Floats, tiles: Floats, out: Floats) -> None:
         store(out[t, g], r, select(unlike == 0, shift, cost))
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _scaled_product(p: Floats, q: Floats, scale: Lanes, matrix: Floats) -> None:
     """scale·L_pᵀL_q, two columns at a time."""
     size, width = p.shape
@@ -98,7 +97,7 @@ def _scaled_product(p: Floats, q: Floats, scale: Lanes, matrix: Floats) -> None:
             store(matrix, entry(size - 1, i - 1, second - 1), two * scale)
 
 
-@register_jitable(forceinline=True, _nrt=False)
+@inlined
 def _singular_value_sum(band: Floats, n: int) -> Lanes:
     """Σσ for a bidiagonal B with every σ ≤ 1, without finding any of them.
 

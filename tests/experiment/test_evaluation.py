@@ -59,6 +59,7 @@ def test_jobs_cache_pruning_and_streaming_change_no_prediction(confusing, recipe
     monkeypatch.setattr(distances, "CACHED_BLOCK", 50)
     assert predictions(confusing, recipe) == expected
     monkeypatch.setattr(distances, "HELD_DISTANCES", 0)
+    monkeypatch.setattr(distances, "ANCHORED_DISTANCES", 0)
     assert predictions(confusing, recipe) == expected
 
 
