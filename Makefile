@@ -64,9 +64,10 @@ $(BIN)/python:
 	$(INSTALL) ".[cluster,neural,dev]"
 	touch .venv/base $@
 
-# DINOv2-small, which the benchmark and the table of records measure beside gmmtex.
+# Further rivals for the benchmark and the table of records, DINOv2-small among them.
 peers: .venv/peers
 
 .venv/peers: .venv/dev
 	$(INSTALL) ".[peers]"
+	$(BIN)/python -m pip install --quiet --no-deps gmm-gpu==0.2.8 # it asks for NumPy 1, and works with 2
 	touch $@

@@ -72,7 +72,7 @@ def views() -> None:
             with_extras.append(default.score(*test))
             without.append(alone.fit(*train).score(*test))
             state = default.model_.state
-            kept += names[state["views"][state["sources"][1:]]].tolist()
+            kept += names[state["views"][state["shares"][1:].any(axis=0)]].tolist()
         chosen = ", ".join(f"{name} ({kept.count(name)})" for name in names if name in kept) or "none"
         rows.append([trait, Accuracy.over(with_extras), Accuracy.over(without), chosen])
     header = (

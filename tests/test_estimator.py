@@ -38,6 +38,21 @@ def test_pillow_images_are_read_by_their_mode(fitted):
         np.testing.assert_array_equal(fitted.transform([image]), fitted.transform(NEW[:1]))
 
 
+def test_classes_that_each_differ_in_another_way():
+    faults = {
+        "sound": lambda grey: grey,
+        "dark": lambda grey: grey // 2,
+        "turned": np.transpose,
+        "tinted": lambda grey: (grey[..., None] * [1, 0.9, 0.8]).astype(np.uint8),
+    }
+
+    def shots(start, count):
+        labels = np.repeat(list(faults), count)
+        return [faults[name](texture("streaks", start + n)) for n, name in enumerate(labels)], labels
+
+    assert TextureClassifier().fit(*shots(0, 6)).score(*shots(100, 15)) >= 0.98
+
+
 def test_the_order_of_training_images_changes_nothing(fitted):
     reversed_ = TextureClassifier(n_jobs=1).fit(IMAGES[::-1], LABELS[::-1])
     np.testing.assert_array_equal(reversed_.predict_proba(NEW), fitted.predict_proba(NEW))

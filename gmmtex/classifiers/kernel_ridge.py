@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats, Indices
+from gmmtex.classifiers.aligned import aligned_models, aligned_squares
 from gmmtex.classifiers.base import Classifier, HeldOut, Training, Verdicts, regions_of
 from gmmtex.classifiers.gallery import choose_images
 from gmmtex.classifiers.opinions import Opinion, combine, reach_of, weigh
@@ -22,8 +23,8 @@ class KernelRidge(Classifier):
     """Regresses the class indicators on Gaussian kernels of the distances.
 
     In the main model each region of the first view is a sample, and an image's score is the mean of its
-    regions'; with zooms as regions, that ignores scale. Each view may add an aligned model, in which a whole
-    image is a sample and only like regions are compared.
+    regions'; with zooms as regions, that ignores scale. Aligned models, in which a whole image is a sample,
+    may add what the views know beyond that.
     """
 
     ridge: float = Field(default=2e-3, ge=1e-6, le=1e3)
@@ -42,24 +43,22 @@ class KernelRidge(Classifier):
         fit = partial(fit_ridge, width=self.width, ridge=self.ridge)
         narrowed = self.width / min(len(gallery) / training.n_classes, DENSE) ** 0.5
 
-        between, kept_regions = partial(_between_regions, training, 0), regions_of(gallery, n)
+        between, kept_regions = partial(_between_regions, training), regions_of(gallery, n)
         regions = Samples(labels.repeat(n), groups.repeat(n), between, kept_regions, regions_of(held, n))
         main = fit(regions, width=narrowed)
-        tried = range(training.n_views if self.aligned and len(held) else 0)
-        others = [
-            fit(Samples(labels, groups, partial(_between_images, training, v), gallery, held)) for v in tried
-        ]
-        opinions = [Opinion.of(main.held_values, main.held_nearest, n, boosts)]
-        opinions += [Opinion.of(model.held_values, model.held_nearest) for model in others]
+        others = aligned_models(training, gallery, held, fit) if self.aligned and len(held) else []
+        opinions = [Opinion.of(main.held_values, main.held_nearest, n, boosts), *(m.opinion for m in others)]
 
         chosen, weights = weigh(opinions, labels[held])
-        models, sources = [main, *others], np.array([0, *tried])[chosen]
+        models = [main, *(model.ridge for model in others)]
+        shares = np.array([np.eye(training.n_views)[0], *(model.shares for model in others)])[chosen]
+        views = np.flatnonzero(shares.any(axis=0))
         reach = np.array([reach_of(opinions[i]) for i in chosen])
         verdicts = combine([opinions[i] for i in chosen], weights, reach)
         return {
-            "views": np.unique(sources),
+            "views": views,
             "gallery": kept_regions,
-            "sources": np.unique(sources, return_inverse=True)[1],  # each model's place in `views`
+            "shares": shares[:, views],
             "weights": weights,
             "reach": reach,
             "boosts": boosts,
@@ -79,31 +78,17 @@ class KernelRidge(Classifier):
         n_regions, n_gallery = distances.shape[2:]
         main = regress(0, np.square(distances[0]).reshape(-1, n_gallery))
         opinions = [Opinion.of(*main, n_regions, state["boosts"])]
-        for model, source in enumerate(state["sources"][1:], 1):
-            opinions.append(Opinion.of(*regress(model, _aligned(distances[source]))))
+        for model, shares in enumerate(state["shares"][1:], 1):
+            opinions.append(Opinion.of(*regress(model, aligned_squares(shares, distances))))
         return combine(opinions, state["weights"], state["reach"])
 
     def hold_out(self, state: Arrays, training: Training) -> HeldOut:
         return HeldOut(state["held"], Verdicts(state["held_scores"], state["held_strangeness"]))
 
     def remoteness(self, state: Arrays, distances: Floats) -> Floats:
-        shares = np.bincount(state["sources"], state["weights"] * state["typical"][0] / state["typical"])
+        shares = (state["weights"] * state["typical"][0] / state["typical"]) @ state["shares"]
         return np.sqrt(np.tensordot(shares, np.square(distances), 1))
 
 
-def _between_regions(training: Training, view: int, rows: Indices, columns: Indices) -> Floats:
-    return np.square(training.distances(view, rows, columns))
-
-
-def _between_images(training: Training, view: int, rows: Indices, columns: Indices) -> Floats:
-    """The mean squared distance between like regions."""
-    n, total = training.n_regions, np.zeros((len(rows), len(columns)))
-    for region in range(n):
-        total += _between_regions(training, view, rows * n + region, columns * n + region)
-    return total / n
-
-
-def _aligned(distances: Floats) -> Floats:
-    """`_between_images` from the distances (images, R, the gallery's regions)."""
-    n_images, n = distances.shape[:2]
-    return np.square(distances.reshape(n_images, n, -1, n).diagonal(axis1=1, axis2=3)).mean(axis=2)
+def _between_regions(training: Training, rows: Indices, columns: Indices) -> Floats:
+    return np.square(training.distances(0, rows, columns))

@@ -54,7 +54,7 @@ def weigh(opinions: list[Opinion], truth: Indices) -> tuple[list[int], Floats]:
     scores = np.stack([opinion.scores for opinion in opinions])
     fit = partial(fit_weights, truth=truth, importance=balancing_weights(truth))
     chosen, (weights, losses) = [0], fit(scores[:1])
-    alone = np.array([fit(scores[[i]])[1].sum() for i in range(len(scores))])
+    alone = np.array([own_losses(opinion, truth).sum() for opinion in opinions])
     while True:
         trials = {i: fit(scores[[*chosen, i]]) for i in range(len(scores)) if i not in chosen}
         is_outdone = losses.sum() > np.maximum(DOMINANCE * alone, 1)
@@ -67,11 +67,20 @@ def weigh(opinions: list[Opinion], truth: Indices) -> tuple[list[int], Floats]:
     return chosen, weights / weights.sum()
 
 
+def own_losses(opinion: Opinion, truth: Indices) -> Floats:
+    """Each held-out image's log loss, if this opinion were the only one."""
+    return fit_weights(opinion.scores[None], truth, balancing_weights(truth))[1]
+
+
+def is_large_gain(before: Floats, after: Floats) -> bool:
+    needed = max(min(LEAST_GAIN, GAIN_PER_IMAGE * len(before)), LEAST_RELATIVE_GAIN * before.sum())
+    return bool(before.sum() - after.sum() > needed)
+
+
 def _is_clear_gain(before: Floats, after: Floats) -> bool:
     """Whether the losses fell by enough, and on so many images that a few lucky ones cannot explain it."""
-    gains, count = before - after, len(before)
-    needed = max(min(LEAST_GAIN, GAIN_PER_IMAGE * count), LEAST_RELATIVE_GAIN * before.sum())
-    return bool(gains.sum() > max(needed, STANDARD_ERRORS * gains.std() * np.sqrt(count)))
+    gains = before - after
+    return is_large_gain(before, after) and gains.sum() > STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
 
 
 def reach_of(held_out: Opinion) -> float:

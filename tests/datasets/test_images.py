@@ -11,6 +11,8 @@ from gmmtex.datasets.images import as_pixels, digest_of, read_image
 from gmmtex.errors import InputError
 from tests.textures import texture
 
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
+
 GREY = texture("blobs", 0, (40, 56))
 RGB = np.dstack([texture("blobs", seed, (40, 56)) for seed in range(3)])
 BOTH = pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "rgb"])

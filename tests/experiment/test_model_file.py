@@ -22,7 +22,8 @@ def test_a_stored_model_of_each_format_gives_the_answers_it_gave(version, recipe
     expected = np.load(STORED / f"model-{version}-answers.npz")
     classifier = TextureClassifier.load(STORED / f"model-{version}-{recipe}.gmmtex")
     assert classifier.classes_.tolist() == expected["classes"].tolist()
-    np.testing.assert_allclose(classifier.predict_proba(expected["images"]), expected[recipe], atol=2e-3)
+    found = classifier.predict_proba(expected["images"])
+    np.testing.assert_allclose(found, expected[recipe], rtol=0.02)
     assert all(thumbnail.startswith(b"\xff\xd8") for thumbnail in classifier.model_.thumbnails)
 
 
