@@ -289,7 +289,7 @@ def _gather_strip(typing: Any, table: Any, rows: Any, column: Any, tile: Any) ->
     return (types.void(table, rows, types.intp, tile), generate) if fits else None
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def gather(table: Floats, rows: Indices, tile: Floats) -> None:
     """Fill a flat tile from a table (N, width): lane i gets the row `rows[i]`."""
     width = table.shape[1]

@@ -108,6 +108,8 @@ class GridMixture(DensityMixin, BaseEstimator):
             np.vstack([occupied + 0.5, outside.means]) * self._layout.spacing + self._layout.low,
             np.vstack([np.broadcast_to(self.width_, occupied.shape), outside.sigmas]) * self._layout.spacing,
         )
+        if random_state is None or isinstance(random_state, int):  # the random bits take most of the time
+            random_state = np.random.Generator(np.random.SFC64(random_state))
         return components.sample(as_count(n_samples, "n_samples"), np.random.default_rng(random_state))
 
     def interval_probability(self, low: ArrayLike, high: ArrayLike) -> Floats:

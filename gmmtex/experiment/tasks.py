@@ -43,9 +43,9 @@ def fit(config: Config, anchors: ByView, pictures: Sequence[Picture]) -> list[By
     """Each picture's mixtures in each view of `anchors`, with the count of `repairs` among them."""
     fitted = []
     for picture in pictures:
-        by_view = {}
+        by_view, seeds = {}, list[int]()
         for view, point_sets in describe(config, list(anchors), picture).items():
-            seeds = [seed_of(config, picture.digest, region) for region in range(len(point_sets))]
+            seeds = seeds or [seed_of(config, picture.digest, region) for region in range(len(point_sets))]
             mixtures, repairs = config.mixture.fit(point_sets, seeds, anchors[view])
             by_view[view] = {**mixtures.arrays(), "repairs": np.array([repairs])}
         fitted.append(by_view)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats
 from gmmtex.mixtures.anchor_moments import soft_moments
-from gmmtex.mixtures.base import MixtureFit
+from gmmtex.mixtures.base import MixtureFit, PointSets
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.kmeans import k_means
 
@@ -42,9 +42,7 @@ class Anchored(MixtureFit):
         anchors = k_means(offsets @ whitening.T, self.components, seed, max_iterations=30).centres
         return {"centre": centre, "whitening": whitening, "anchors": anchors}
 
-    def fit(
-        self, point_sets: Sequence[Floats], seeds: Sequence[int], learned: Arrays
-    ) -> tuple[Mixtures, int]:
+    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
         moments = self.moments(point_sets, learned)
         moments += self.prior / self.components * np.eye(moments.shape[-1])
         masses = moments[..., 0, 0]
@@ -53,7 +51,7 @@ class Anchored(MixtureFit):
         covariances = (covariances + covariances.swapaxes(-1, -2)) / 2
         return Mixtures.unchecked(masses / masses.sum(axis=1, keepdims=True), means, covariances), 0
 
-    def moments(self, point_sets: Sequence[Floats], learned: Arrays) -> Floats:
+    def moments(self, point_sets: PointSets, learned: Arrays) -> Floats:
         """The mean of r_k·uuᵀ, (N, K, n + 1, n + 1), with shares r and u = (1, whitened point − anchor k)."""
         centre, whitening, anchors = learned["centre"], learned["whitening"], learned["anchors"]
         slopes = (anchors @ whitening).astype(np.float32)

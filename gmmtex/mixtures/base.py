@@ -8,6 +8,9 @@ from gmmtex.arrays import Arrays, Floats
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.settings import Settings
 
+PointSets = Sequence[Floats] | Floats
+"""Arrays (m, n), or one array (N, m, n)."""
+
 
 class MixtureFit(Settings):
     """Fits one mixture to each set of points."""
@@ -20,9 +23,7 @@ class MixtureFit(Settings):
         return {}
 
     @abstractmethod
-    def fit(
-        self, point_sets: Sequence[Floats], seeds: Sequence[int], learned: Arrays
-    ) -> tuple[Mixtures, int]:
+    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
         """One mixture per set of points (m, n), and the number of degenerate fits that were repaired.
 
         Sets may differ in m. A mixture depends on its own points and 32-bit seed, never on its batch.

@@ -10,15 +10,20 @@ ROUNDING = 1e-5
 """The relative error forgiven in a sum of weights or in symmetry; float32 stays within it."""
 
 
-def real_array(name: str, values: ArrayLike) -> Floats:
+def real_array(name: str, values: ArrayLike, *, largest: float = np.inf) -> Floats:
     """`values` as float64, which may share their memory. Refuses ragged, complex and non-finite input."""
     try:
         array = np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    if np.vdot(array, array) < largest * largest:  # one quick pass settles nearly every array
+        return array
     if not np.isfinite(array).all():
         index = first(~np.isfinite(array))
         raise InputError(f"{entry(name, index)} is {array[index]}. Every value must be finite.")
+    if (beyond := np.abs(array) > largest).any():
+        index = first(beyond)
+        raise InputError(f"{entry(name, index)} is {array[index]:g}. Scale the {name} to ±{largest:g}.")
     return array
 
 

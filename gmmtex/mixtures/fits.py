@@ -15,7 +15,7 @@ from gmmtex.mixtures.base import MixtureFit
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.em import Em
 from gmmtex.mixtures.one_iteration import OneIteration
-from gmmtex.parallel import run_tasks
+from gmmtex.parallel import run_tasks, single_threaded
 from gmmtex.settings import choose
 
 logger = logging.getLogger(__name__)
@@ -50,9 +50,13 @@ def fit_mixtures(
     fit = choose(FITS, method, {"components": n_components, **options}, "method")
     if not isinstance(random_state, int | np.integer) or random_state < 0:
         raise InputError(f"random_state is {random_state!r:.60}. Give a whole number, 0 or more.")
-    sets = _point_sets(points)
+    with single_threaded():
+        return _fit(fit, _point_sets(points), int(random_state), n_jobs)
+
+
+def _fit(fit: MixtureFit, sets: Floats, random_state: int, n_jobs: int | None) -> Mixtures:
     # One seed per set, so that a set's mixture stays the same when others are appended.
-    seeds = np.random.SeedSequence(int(random_state)).generate_state(len(sets))
+    seeds = np.random.SeedSequence(random_state).generate_state(len(sets))
     learned = (
         fit.learn(_sample(sets, fit.sample_size, random_state), int(seeds[0])) if fit.sample_size else {}
     )
@@ -68,15 +72,10 @@ def fit_mixtures(
 
 
 def _point_sets(points: ArrayLike) -> Floats:
-    sets = checks.real_array("points", points)
+    sets = checks.real_array("points", points, largest=LARGEST)
     if sets.ndim != 3 or not sets.size:
         hint = " For a single set, give points[None]." if sets.ndim == 2 else ""
         raise InputError(f"points has the shape {sets.shape}. Give (N, m, n), with no empty axis.{hint}")
-    if max(sets.max(), -sets.min()) > LARGEST:
-        index = checks.first(np.abs(sets) > LARGEST)
-        raise InputError(
-            f"{checks.entry('points', index)} is {sets[index]:g}. Scale the points to ±{LARGEST:g}."
-        )
     return sets
 
 
@@ -88,4 +87,4 @@ def _sample(sets: Floats, size: int, seed: int) -> Floats:
 
 def _fit_task(fit: MixtureFit, learned: Arrays, task: tuple[Floats, Indices]) -> tuple[Mixtures, int]:
     sets, seeds = task
-    return fit.fit(list(sets), seeds.tolist(), learned)
+    return fit.fit(sets, seeds.tolist(), learned)

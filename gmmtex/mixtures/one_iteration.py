@@ -45,6 +45,9 @@ def _fit_all(
 @kernel
 def _share_along_grid(points: Floats, shares: Floats) -> None:
     components, nearby = len(shares), np.zeros(2 * REACH + 1)
+    if components == 1:
+        shares[0, : len(points)].fill(1)
+        return
     low = high = points[0, 0]
     for point in range(len(points)):
         low, high = min(low, points[point, 0]), max(high, points[point, 0])

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats, Indices
-from gmmtex.mixtures.base import MixtureFit
+from gmmtex.mixtures.base import MixtureFit, PointSets
 from gmmtex.mixtures.batch import Mixtures
 
 Parameters = tuple[Floats, Floats, Floats]
@@ -23,11 +23,13 @@ class SeparateFit(MixtureFit):
     regularisation: float = Field(default=1e-6, ge=1e-100, le=1e100)
     """Added to each covariance's diagonal."""
 
-    def fit(
-        self, point_sets: Sequence[Floats], seeds: Sequence[int], learned: Arrays
-    ) -> tuple[Mixtures, int]:
-        points = np.ascontiguousarray(np.concatenate(point_sets, dtype=np.float64))
-        bounds = np.cumsum([0, *map(len, point_sets)])
+    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
+        if isinstance(point_sets, np.ndarray):  # sets of one size need no copy
+            points = np.require(point_sets, np.float64, ["C", "W"]).reshape(-1, point_sets.shape[2])
+            bounds = np.arange(0, len(points) + 1, point_sets.shape[1])
+        else:
+            points = np.ascontiguousarray(np.concatenate(point_sets, dtype=np.float64))
+            bounds = np.cumsum([0, *map(len, point_sets)])
         shape, size = (len(point_sets), self.components), points.shape[1]
         out = np.zeros(shape), np.zeros((*shape, size)), np.zeros((*shape, size, size))
         repairs = self._fit_all(points, bounds, np.array(seeds, dtype=np.int64), out)

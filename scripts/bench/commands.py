@@ -63,6 +63,10 @@ def _experiments(scratch: Path) -> Iterator[Row]:
     large = [*GMMTEX, "run", "kth-all", "--set", "measure.order=matched", "--no-cache", *out, "--jobs"]
     one, two = (seconds_and_gigabytes([*large, jobs])[0] for jobs in (1, 2))
     yield Race("`run configs/kth-all.yaml`, matched order, two cores", two, "one core", one, 1.8)
+    default = [*GMMTEX, "evaluate", provide("kth-tips"), "--repeats", 3, "--no-cache", *out, "--jobs"]
+    run_process([*default, 2])
+    one, two = (seconds_and_gigabytes([*default, jobs])[0] for jobs in (1, 2))
+    yield Race("`evaluate` on all of KTH-TIPS, 3 splits, two cores", two, "one core", one, 1.8)
 
 
 def _start_up(scratch: Path) -> Iterator[Row]:
