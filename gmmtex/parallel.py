@@ -2,11 +2,10 @@
 
 import sys
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from importlib import import_module
-from typing import NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -60,32 +59,28 @@ def _pools(modules_imported: int) -> list[_Pool]:
 class _ThreadLimit:
     """Some libraries keep their count per thread, so each thread sets it; the last to leave restores it."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._depths: Counter[int] = Counter()
-        self._before: dict[_Pool, int] = {}
+    _lock = threading.RLock()  # collecting an abandoned generator can leave the limit at any moment
+    _users: ClassVar[list[int]] = []
+    _before: ClassVar[dict[_Pool, int]] = {}
 
     def __enter__(self) -> None:
+        self._thread = threading.get_ident()
         with self._lock:
-            for pool in _pools(len(sys.modules)) if threading.get_ident() not in self._depths else ():
+            is_new = self._thread not in self._users
+            self._users.append(self._thread)
+            for pool in _pools(len(sys.modules)) if is_new else ():
                 if (threads := pool.get()) != 1:
                     self._before.setdefault(pool, threads)
                     pool.set(1)
-            self._depths[threading.get_ident()] += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
-            self._depths[thread := threading.get_ident()] -= 1
-            if not self._depths[thread]:
-                del self._depths[thread]
-            while self._before and not self._depths:
+            self._users.remove(self._thread)
+            while self._before and not self._users:
                 pool, threads = self._before.popitem()
                 pool.set(threads)
 
 
-_LIMIT = _ThreadLimit()
-
-
 def single_threaded() -> _ThreadLimit:
     """Hold BLAS, OpenMP and OpenCV to one thread: `n_jobs` then bounds CPU use and changes no rounding."""
-    return _LIMIT
+    return _ThreadLimit()

@@ -120,10 +120,6 @@ class Table:
         return pipeline.cache.remember(key, compute)["distances"]
 
 
-def _pairs(rows: Side, columns: Side) -> int:
-    return rows.size * columns.size * len(rows.learned.anchors)
-
-
 def is_worth_holding(rows: Side, columns: Side) -> bool:
     most = ANCHORED_DISTANCES if rows.pipeline.config.mixture.sample_size else HELD_DISTANCES
     return rows.size * columns.size * len(rows.learned.anchors) <= most

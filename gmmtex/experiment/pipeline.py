@@ -21,6 +21,7 @@ from gmmtex.experiment.tasks import ByView
 from gmmtex.features.regions import REGIONS
 from gmmtex.parallel import run_tasks, single_threaded
 
+# Pictures come in the order of their digests, so the first ones are a random sample.
 SAMPLED_PICTURES = 128  # anchors are learned from at most this many training images
 REDUCED_PICTURES = 1000  # and a measure's reduction from this many
 LARGEST_CHUNK = 16
@@ -118,7 +119,7 @@ class Pipeline:
     def embed(self, pictures: Sequence[Picture], learned: Learned) -> ByView:
         """What the measure keeps of each region's mixture, in each view of `learned`."""
         with self.stopwatch.stage("embed"):
-            if self.config.mixture.sample_size:  # large mixtures that no other split can use are never kept
+            if self.config.mixture.sample_size:  # only the embeddings of these large mixtures are kept
                 work = partial(tasks.fit_and_embed, self.config, learned.anchors, learned.reductions)
                 chunks = self._spread(work, pictures, "mixtures")
             else:
@@ -132,7 +133,7 @@ class Pipeline:
         return [small for chunk in self._spread(tasks.thumbnails, pictures, "thumbnails") for small in chunk]
 
     def _anchors(self, training: Sequence[Picture]) -> ByView:
-        fit, sampled = self.config.mixture, _thinned(training, SAMPLED_PICTURES)
+        fit, sampled = self.config.mixture, training[:SAMPLED_PICTURES]
         with self.stopwatch.stage("fit"):
             draw = partial(tasks.sample, self.config, -(-fit.sample_size // len(sampled)))
             samples = join(list(self._spread(draw, sampled, "anchors")))
@@ -142,7 +143,7 @@ class Pipeline:
             )
 
     def _reductions(self, training: Sequence[Picture], anchors: ByView) -> ByView:
-        fitted = self.fit(_thinned(training, REDUCED_PICTURES), anchors)
+        fitted = self.fit(training[:REDUCED_PICTURES], anchors)
         with self.stopwatch.stage("embed"), single_threaded():
             return {view: self.config.measure.learn(tasks.mixtures_in(fitted, view)) for view in anchors}
 
@@ -154,11 +155,6 @@ class Pipeline:
     ) -> Iterator[Any]:
         chunks = [items[rows] for rows in slices(len(items), min(largest, len(items) // 16 + 1))]
         return run_tasks(work, chunks, n_jobs=self.n_jobs, label=label)
-
-
-def _thinned(pictures: Sequence[Picture], most: int) -> Sequence[Picture]:
-    """A sample: pictures come in the order of their digests, which is a random one."""
-    return pictures[:most]
 
 
 def _stack(chunks: Iterator[Arrays], rows: int) -> Arrays:

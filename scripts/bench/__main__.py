@@ -5,10 +5,11 @@ import os
 import platform
 import re
 import sys
-from importlib import import_module
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-from scripts.bench.timing import Race, Row
+from scripts.bench.timing import Race, Row, rows_of
 
 SUITES = ("distance", "fitting", "measures", "density", "recipe", "commands", "scale")
 HEADER = "| Work | gmmtex | Peer | Peer's time | Ratio | Target | Met |\n|---|--:|---|--:|--:|--:|---|"
@@ -47,7 +48,10 @@ def main() -> None:
     lines = [f"Measured by `make bench` on {hardware()}.", "", HEADER]
     print(*lines, sep="\n")
     for suite in arguments.suites:
-        for row in import_module(f"scripts.bench.{suite}").rows():
+        # A fresh process for each suite, so that one's thread settings cannot slow another's peer.
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            rows = fresh.submit(rows_of, suite).result()
+        for row in rows:
             lines.append(f"| {' | '.join(cells(row))} |")
             print(lines[-1], flush=True)
     if arguments.out:

@@ -10,6 +10,7 @@ from unittest import mock
 
 from gmmtex.datasets.download import provide
 from gmmtex.experiment.config_files import load_config
+from scripts.bench.scale import write_noise_textures
 from scripts.bench.timing import GMMTEX, Gauge, Race, Row, run_process, seconds_and_gigabytes, side_by_side
 
 # pyRiemann imports PyTorch where it finds it, which would slow each of the peer's processes.
@@ -23,6 +24,8 @@ def rows() -> Iterator[Row]:
         (scratch / "torch.py").write_text(HIDDEN_TORCH)
         with mock.patch.dict(os.environ, GMMTEX_CACHE=folder, PYTHONPATH=folder):
             yield from _experiments(scratch)
+            yield from _large_images(scratch)
+            yield from _other_commands(scratch)
             yield from _start_up(scratch)
 
 
@@ -67,6 +70,25 @@ def _experiments(scratch: Path) -> Iterator[Row]:
     run_process([*default, 2])
     one, two = (seconds_and_gigabytes([*default, jobs])[0] for jobs in (1, 2))
     yield Race("`evaluate` on all of KTH-TIPS, 3 splits, two cores", two, "one core", one, 1.8)
+
+
+def _large_images(scratch: Path) -> Iterator[Row]:
+    images = write_noise_textures(scratch / "large", 100, (960, 1280))
+    ours = [*GMMTEX, "run", "umd", "--set", f"dataset.path={images}", "--set", "dataset.classes=null"]
+    ours += ["--no-cache", "--out", str(scratch / "out"), "--overwrite"]
+    contenders = (
+        partial(run_process, command) for command in (ours, [sys.executable, PEER, images, 256, 32])
+    )
+    seconds, peer_seconds = side_by_side(*contenders, rounds=2)
+    work = "`run` with UMD's settings on 100 made images of 1280×960"
+    yield Race(work, seconds, "`scripts/peers/pipeline.py`", peer_seconds, 2)
+
+
+def _other_commands(scratch: Path) -> Iterator[Row]:
+    stages = [f"{stage} kth" for stage in ("split", "extract", "fit", "embed", "distances")]
+    for words in *stages, "compare kth --vary mixture.components=1,3,5", "demo":
+        command = [*GMMTEX, *words.split(), "--no-cache", "--out", scratch / "out", "--overwrite"]
+        yield Gauge(f"`{words} --no-cache`", side_by_side(partial(run_process, command), rounds=1)[0], "s")
 
 
 def _start_up(scratch: Path) -> Iterator[Row]:

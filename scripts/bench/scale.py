@@ -16,15 +16,15 @@ from gmmtex.experiment.pipeline import LARGEST_CHUNK, Pipeline
 from gmmtex.parallel import single_threaded
 from scripts.bench.timing import GMMTEX, Gauge, Row, run_process, seconds_and_gigabytes
 
-CLASSES, SIDE = 10, 200
+CLASSES, SHAPE = 10, (200, 200)
 
 
-def write_noise_textures(root: Path, count: int, side: int) -> Path:
+def write_noise_textures(root: Path, count: int, shape: tuple[int, int]) -> Path:
     """Filtered noise; each class has its own grain."""
     rng = np.random.default_rng(count)
     for number in range(count):
         label = number % CLASSES
-        noise = rng.standard_normal((side, side), np.float32)
+        noise = rng.standard_normal(shape, np.float32)
         smooth = cv2.GaussianBlur(noise, (0, 0), sigmaX=0.6 + 0.3 * label, sigmaY=0.6 + 0.6 * (label % 3))
         (root / str(label)).mkdir(parents=True, exist_ok=True)
         cv2.imwrite(
@@ -37,7 +37,7 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         sets = {
-            count: write_noise_textures(scratch / str(count), count, SIDE) for count in (100, 1000, 10_000)
+            count: write_noise_textures(scratch / str(count), count, SHAPE) for count in (100, 1000, 10_000)
         }
         yield from _default_recipe(sets, scratch / "model")
         yield from _papers_recipe(sets, scratch / "model")
@@ -80,8 +80,8 @@ def _papers_recipe(sets: dict[int, Path], model: Path) -> Iterator[Row]:
 
 def _many_files(scratch: Path) -> Iterator[Row]:
     """The same thousand small files, named a hundred times."""
-    images, model = write_noise_textures(scratch / "small", 1000, 32), scratch / "model"
-    run_process(_train(write_noise_textures(scratch / "few", 50, 32), model))
+    images, model = write_noise_textures(scratch / "small", 1000, (32, 32)), scratch / "model"
+    run_process(_train(write_noise_textures(scratch / "few", 50, (32, 32)), model))
     (_, some), (seconds, many) = (
         seconds_and_gigabytes([*GMMTEX, "predict", model, *[images] * n]) for n in (5, 100)
     )

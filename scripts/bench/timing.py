@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
 import psutil
 
@@ -35,6 +36,10 @@ class Gauge:
 
 
 Row = Race | Gauge
+
+
+def rows_of(suite: str) -> list[Row]:
+    return list(import_module(f"scripts.bench.{suite}").rows())
 
 
 def side_by_side(*contenders: Callable[[], object], rounds: int = 3) -> list[float]:
