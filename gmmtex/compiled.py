@@ -47,7 +47,9 @@ class _CompileNotice(event.Listener):
     def on_start(self, compilation: Any) -> None:
         if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("gmmtex."):
             self.said = True
-            logger.info("Compiling kernels for this processor. This happens once and takes some seconds.")
+            logger.info(
+                "Compiling what this command needs. It takes some seconds, and is kept for next time."
+            )
 
     def on_end(self, compilation: Any) -> None:
         pass

@@ -26,8 +26,9 @@ def run(*command: object, cwd: Path, **environment: str) -> str:
 
 
 def install(source: object, scratch: Path) -> Path:
-    """The installed package's folder, in which numba can then cache nothing, even for root."""
-    options = "--python", "env", "--constraint", ROOT / "requirements.lock", "--reinstall-package", "gmmtex"
+    """The package's folder in a new environment. numba can cache nothing there, even as root."""
+    run(find_uv_bin(), "venv", "--quiet", "--python", sys.executable, "env", cwd=scratch)
+    options = "--python", "env", "--constraint", ROOT / "requirements.lock"
     run(find_uv_bin(), "pip", "install", "--quiet", *options, source, cwd=scratch)
     [package] = scratch.glob("env/lib/*/site-packages/gmmtex")
     for marker in package.rglob("__init__.py"):
@@ -43,30 +44,32 @@ def stand_in_for_kth(images: Path, data: Path) -> None:
         (data / "kth-tips" / name).symlink_to(area)
 
 
+def check(source: object, scratch: Path) -> None:
+    scratch.mkdir()
+    places = {"XDG_CACHE_HOME": "cache", "GMMTEX_CACHE": "cache", "GMMTEX_DATA": "data"}
+    variables = {name: str(scratch / place) for name, place in places.items()}
+
+    def gmmtex(*arguments: object) -> str:
+        command = scratch / "env/bin/gmmtex", *arguments
+        return run(*command, cwd=scratch, NUMBA_CPU_NAME="generic", GMMTEX_OFFLINE="1", **variables)
+
+    assert (install(source, scratch) / "py.typed").exists()
+    assert "default recipe" in gmmtex("demo", "--out", "demo")
+    assert "report.html" in gmmtex("evaluate", "demo/images", "--groups", "folder", "--repeats", 2)
+    stand_in_for_kth(scratch / "demo/images", scratch / "data")
+    table = gmmtex("table1", "--set", "splits.repeats=2")
+    assert "Matched components" in table
+    assert "not measured" in table
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         run(find_uv_bin(), "build", "--quiet", "--wheel", "--out-dir", scratch, ROOT, cwd=scratch)
-        run(find_uv_bin(), "venv", "--quiet", "--python", sys.executable, "env", cwd=scratch)
-        variables = {"XDG_CACHE_HOME": "cache", "GMMTEX_CACHE": "cache", "GMMTEX_DATA": "data"}
-        variables = {name: str(scratch / place) for name, place in variables.items()}
-
-        def gmmtex(*arguments: object) -> str:
-            command = scratch / "env/bin/gmmtex", *arguments
-            return run(*command, cwd=scratch, NUMBA_CPU_NAME="generic", GMMTEX_OFFLINE="1", **variables)
-
-        package = install(next(scratch.glob("*.whl")), scratch)
-        assert (package / "py.typed").exists()
-        assert "default recipe" in gmmtex("demo", "--out", "demo")
-        assert "report.html" in gmmtex("evaluate", "demo/images", "--groups", "folder", "--repeats", 2)
-        stand_in_for_kth(scratch / "demo/images", scratch / "data")
-        table = gmmtex("table1", "--set", "splits.repeats=2")
-        assert "Matched components" in table
-        assert "not measured" in table
+        check(next(scratch.glob("*.whl")), scratch / "wheel")
         if (ROOT / ".git").exists():
-            install(f"git+{ROOT.as_uri()}", scratch)
-            assert "splits.npz" in gmmtex("split", "kth")
-    print("The wheel and the git URL install and run.")
+            check(f"git+{ROOT.as_uri()}", scratch / "git")
+    print("gmmtex installs and runs outside the checkout.")
 
 
 if __name__ == "__main__":
