@@ -32,7 +32,7 @@ Groups = Annotated[
 
 @app.command()
 def demo(out: Out = None, jobs: Jobs = -1, no_cache: NoCache = False, overwrite: Overwrite = False) -> None:
-    """Run the default recipe and the paper's on three bundled textures. Needs no network."""
+    """Run both recipes on bundled textures. Needs no network."""
     from gmmtex.cli.setting_up import cache_for, job
     from gmmtex.experiment.demo import demo_runs
     from gmmtex.report.run import print_results, write_run
@@ -59,7 +59,7 @@ def evaluate(
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Measure held-out accuracy on a folder of class folders, and write a report."""
+    """Measure held-out accuracy on your images, with a report."""
     from gmmtex.cli.setting_up import job, run_experiment
 
     loaded = _config_for(
@@ -83,7 +83,7 @@ def train(
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train on all images of a folder of class folders, and write one model file."""
+    """Train on all of your images, and write one model file."""
     from gmmtex.cli.setting_up import cache_for, workers
     from gmmtex.experiment import model
     from gmmtex.experiment.model_file import write_model
@@ -108,7 +108,7 @@ def predict(
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give each image a label, a confidence and a flag if it is unlike every class."""
+    """Give images a label, a confidence and a flag if unfamiliar."""
     from gmmtex.cli.setting_up import workers
     from gmmtex.experiment.model_file import read_model
     from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows
@@ -140,7 +140,7 @@ def similar(
     jobs: Jobs = -1,
     overwrite: Overwrite = False,
 ) -> None:
-    """List the training images nearest to an image, and write a contact sheet."""
+    """List the nearest training images, with a contact sheet."""
     from gmmtex.cli.setting_up import job
     from gmmtex.experiment.model_file import read_model
     from gmmtex.report.model import write_similar

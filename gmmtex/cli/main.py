@@ -14,6 +14,8 @@ from gmmtex.cli.terminal import attach, report_error
 from gmmtex.errors import InputError
 from gmmtex.limits import IMAGE_PIXELS
 
+INTERRUPTED = 130
+
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for commands in folders.app, experiments.app, upkeep.app:
     app.add_typer(commands)
@@ -36,12 +38,18 @@ def _options(
 def main() -> None:
     # Pillow's and OpenCV's messages would only repeat ours. OpenCV reads its variables as it loads.
     warnings.filterwarnings("ignore", module="PIL")
+    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # on tasks dropped after a fault
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(IMAGE_PIXELS))
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     attach()
     try:
         app(prog_name="gmmtex")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:  # a worker may still be compiling, and would crash an orderly exit
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
     except InputError as error:
         report_error(str(error))
     except OSError as error:

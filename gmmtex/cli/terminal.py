@@ -28,7 +28,7 @@ class _Notices(logging.Handler):
 def _bar(items: Iterable[Any], total: int | None, label: str) -> Iterable[Any]:
     from tqdm import tqdm
 
-    return tqdm(items, desc=label, total=total, leave=False, delay=0.5, unit="")
+    return tqdm(items, desc=label, total=total, leave=False, delay=0.5, unit=" steps")
 
 
 def attach() -> None:
