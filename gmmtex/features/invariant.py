@@ -9,9 +9,10 @@ from pydantic import Field
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.base import Features
 from gmmtex.features.flaws import flaws
+from gmmtex.features.grey import to_grey
 from gmmtex.features.jets import Pyramid, grid_of
 from gmmtex.features.local_shape import Shape, invariants, orientations, shape_of
-from gmmtex.features.photometry import chromaticities, luma, standardise, tones
+from gmmtex.features.photometry import chromaticities, standardise, tones
 
 ExtraView = Literal["orientation", "tone", "colour", "flaws"]
 
@@ -48,7 +49,7 @@ class Invariant(Features):
         return 16
 
     def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        grey = luma(region)
+        grey = to_grey(region)
         mean, spread = standardise(grey)
         pyramid, grid = Pyramid(grey), grid_of(grey.shape, (grey.size / self.points) ** 0.5)
         zooms = range(self.zooms)

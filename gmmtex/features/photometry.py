@@ -4,24 +4,14 @@ import math
 
 import numpy as np
 
-from gmmtex.arrays import Floats, Pixels, slices
+from gmmtex.arrays import Floats, Pixels
 from gmmtex.compiled import kernel
-from gmmtex.features.grey import to_grey
 from gmmtex.features.jets import halve
 
 DARK = 2.0
 """Grey levels added before a ratio or a logarithm, so that noise in the shadows does not rule them."""
-BAND_VALUES = 30_000
 COLOUR_SIDE = 128
 """Colour is read from every so many pixels, which leaves about the square of this number."""
-
-
-def luma(region: Pixels) -> Floats:
-    """`to_grey` in bands of rows, so that a large colour image is never held whole as floats."""
-    grey = np.empty(region.shape[:2], np.float32)
-    for rows in slices(len(region), BAND_VALUES // region[0].size + 1):
-        grey[rows] = to_grey(region[rows])
-    return grey
 
 
 @kernel(fastmath={"contract", "reassoc"})
