@@ -19,32 +19,24 @@ Seeds = Annotated[int, Option(min=1, max=1000, metavar="N", help="Runs, each wit
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="The first seed.")]
 
 
-@app.command()
-def table(
-    targets: Targets = 50,
-    samples: Samples = 2000,
-    seed: Seed = 0,
-    out: Out = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Compare the one-iteration fit with EM and kernel estimates on a line, by IPE and time."""
-    from gmmtex.density.experiments.comparison import compare
+def _add_comparison(name: str, dimension: int, summary: str) -> None:
+    @app.command(name, help=summary)
+    def command(
+        targets: Targets = 50,
+        samples: Samples = 2000,
+        seed: Seed = 0,
+        out: Out = None,
+        overwrite: Overwrite = False,
+    ) -> None:
+        from gmmtex.density.experiments.comparison import compare
 
-    _publish("table", lambda: compare(1, range(seed, seed + targets), samples), out, overwrite)
+        _publish(name, lambda: compare(dimension, range(seed, seed + targets), samples), out, overwrite)
 
 
-@app.command()
-def plane(
-    targets: Targets = 50,
-    samples: Samples = 2000,
-    seed: Seed = 0,
-    out: Out = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Make the same comparison in two dimensions."""
-    from gmmtex.density.experiments.comparison import compare
-
-    _publish("plane", lambda: compare(2, range(seed, seed + targets), samples), out, overwrite)
+_add_comparison(
+    "table", 1, "Compare the one-iteration fit with EM and kernel estimates on a line, by IPE and time."
+)
+_add_comparison("plane", 2, "Make the same comparison in two dimensions.")
 
 
 @app.command()

@@ -48,9 +48,8 @@ def print_results(runs: dict[str, Results]) -> None:
 
 
 def _predictions(evaluation: Evaluation) -> Iterator[tuple[int, str, str, str]]:
-    pictures, labels, classes = (
-        getattr(evaluation.collection, name) for name in ("pictures", "labels", "classes")
-    )
+    collection = evaluation.collection
+    pictures, labels, classes = collection.pictures, collection.labels, collection.classes
     for number, outcome in enumerate(evaluation.outcomes):
         pairs = zip(outcome.split.test, outcome.predicted, strict=True)
         yield from sorted(
