@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from gmmtex.density.grid import GridMixture as GridMixture
     from gmmtex.density.ipe import ipe as ipe
     from gmmtex.errors import InputError as InputError
-    from gmmtex.estimator import TextureClassifier as TextureClassifier
+    from gmmtex.estimators.classifier import TextureClassifier as TextureClassifier
     from gmmtex.measures.pairwise import pairwise as pairwise
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
@@ -19,7 +19,7 @@ _HOMES = {
     "GridMixture": "density.grid",
     "InputError": "errors",
     "Mixtures": "mixtures.batch",
-    "TextureClassifier": "estimator",
+    "TextureClassifier": "estimators.classifier",
     "fit_mixtures": "mixtures.fits",
     "ipe": "density.ipe",
     "pairwise": "measures.pairwise",

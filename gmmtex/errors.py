@@ -35,3 +35,8 @@ def listed(names: Sequence[object], most: int = 5) -> str:
 def check_format(file: object, found: int, newest: int) -> None:
     if found > newest:
         raise InputError(f"{file} has format {found}, and this gmmtex reads up to {newest}. Upgrade gmmtex.")
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 image" and "3 images"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from gmmtex.classifiers.kernel_ridge import KernelRidge
-from gmmtex.classifiers.vote import NeighbourVote
 from gmmtex.cli.terminal import attach
+from gmmtex.config.files import load_config
 from gmmtex.datasets.synthetic import TRAITS, made_set
-from gmmtex.estimator import TextureClassifier
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.evaluation import evaluate
-from gmmtex.experiment.pipeline import Pipeline
-from gmmtex.experiment.results import Accuracy
+from gmmtex.estimators.classifier import TextureClassifier
+from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.experiments.evaluation import evaluate
+from gmmtex.experiments.results import Accuracy
 from gmmtex.features.invariant import Invariant
+from gmmtex.heads.kernel_ridge import KernelRidge
+from gmmtex.heads.vote import NeighbourVote
 from scripts.peers.fisher import FisherGradients, FisherVectors
 from scripts.published import TUNING_SETS, publish
 

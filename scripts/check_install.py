@@ -12,7 +12,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from gmmtex.experiment.config_files import load_config
+from gmmtex.config.files import load_config
 
 ROOT = Path(__file__).resolve().parents[1]
 

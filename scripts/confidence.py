@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from gmmtex.arrays import Bools, Floats, Indices
-from gmmtex.classifiers.base import Verdicts
-from gmmtex.classifiers.calibration import probabilities, unfamiliar
 from gmmtex.cli.terminal import attach
+from gmmtex.config.files import load_config
 from gmmtex.datasets.collection import Collection
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.model import train
-from gmmtex.experiment.pipeline import Pipeline
-from gmmtex.experiment.splits import Split
+from gmmtex.datasets.splits import Split
+from gmmtex.estimators.model import train
+from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.heads.base import Verdicts
+from gmmtex.heads.calibration import probabilities, unfamiliar
 from scripts.published import publish
 
 REPEATS, LEFT_OUT, BINS = 5, 0.2, 10

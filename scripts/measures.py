@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from gmmtex.cli.terminal import attach, report_error
+from gmmtex.config.files import load_config
 from gmmtex.errors import Unavailable
-from gmmtex.experiment.cache import Cache
-from gmmtex.experiment.comparison import compare
-from gmmtex.experiment.config_files import load_config
+from gmmtex.experiments.comparison import compare
 from gmmtex.measures.kinds import MEASURES
 from gmmtex.report.comparison import write_comparison
-from gmmtex.storage import output_folder
+from gmmtex.runtime.cache import Cache
+from gmmtex.runtime.storage import output_folder
 
 ROWS: dict[str, dict[str, Any]] = {
     "spd, sorted": {},

@@ -6,16 +6,16 @@ import numpy as np
 
 from gmmtex.arrays import Floats
 from gmmtex.cli.terminal import attach, report_error
+from gmmtex.config.files import load_config
 from gmmtex.datasets.catalogue import CATALOGUE
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import Unavailable
-from gmmtex.experiment.cache import CacheFolder
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.evaluation import Evaluation, evaluate
-from gmmtex.experiment.pipeline import Pipeline
-from gmmtex.experiment.results import Accuracy
-from gmmtex.progress import tracked
-from gmmtex.storage import atomic_file
+from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.experiments.evaluation import Evaluation, evaluate
+from gmmtex.experiments.results import Accuracy
+from gmmtex.runtime.cache import CacheFolder
+from gmmtex.runtime.progress import tracked
+from gmmtex.runtime.storage import atomic_file
 from scripts.peers.classifiers import HAS_DINOV2, Describe, dinov2, lbp, linear_head
 from scripts.published import publish
 

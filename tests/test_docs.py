@@ -8,9 +8,10 @@ import pytest
 from typer.main import get_command
 
 from gmmtex.cli.main import app
-from gmmtex.experiment.config import SLOTS, Config, Dataset
-from gmmtex.experiment.splits import Splits
-from gmmtex.experiment.yaml_text import parse_yaml
+from gmmtex.config.schema import SLOTS, Config
+from gmmtex.config.yaml_text import parse_yaml
+from gmmtex.datasets.dataset import Dataset
+from gmmtex.datasets.splits import Splits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

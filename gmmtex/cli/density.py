@@ -74,7 +74,7 @@ def latent(
 
 def _publish(name: str, experiment: Callable[[], "Findings"], out: Path | None, overwrite: bool) -> None:
     from gmmtex.report.tables import print_table, printable
-    from gmmtex.storage import output_folder
+    from gmmtex.runtime.storage import output_folder
 
     with output_folder(out, f"density-{name}", overwrite=overwrite) as (draft, folder):
         findings = experiment()

@@ -31,10 +31,10 @@ def _add_stage(stage: str) -> None:
         overwrite: Overwrite = False,
         scheduler: Scheduler = None,
     ) -> None:
-        from gmmtex.cli.setting_up import cache_for, job, run_experiment
-        from gmmtex.experiment.config_files import load_config, parse_overrides
-        from gmmtex.experiment.exports import Exporter
-        from gmmtex.experiment.pipeline import Pipeline
+        from gmmtex.cli.jobs import cache_for, job, run_experiment
+        from gmmtex.config.files import load_config, parse_overrides
+        from gmmtex.estimators.pipeline import Pipeline
+        from gmmtex.experiments.exports import Exporter
 
         loaded, title = load_config(config, parse_overrides(set_ or [])), Path(config).stem
         is_last = stage in ("run", "classify")
@@ -61,10 +61,10 @@ def download(
     no_cache: Annotated[bool, Option("--no-cache", hidden=True)] = False,
 ) -> None:
     """Put a config's public data set into $GMMTEX_DATA."""
+    from gmmtex.config.files import load_config, parse_overrides
     from gmmtex.datasets.catalogue import CATALOGUE
     from gmmtex.datasets.download import install, provide
     from gmmtex.errors import InputError, listed
-    from gmmtex.experiment.config_files import load_config, parse_overrides
 
     overrides = parse_overrides(set_ or [])
     source, named = (None, {"dataset.name": config}) if config in CATALOGUE else (config, {})
@@ -95,9 +95,9 @@ def compare(
     scheduler: Scheduler = None,
 ) -> None:
     """Run a grid of settings on the same splits."""
-    from gmmtex.cli.setting_up import cache_for, job
-    from gmmtex.experiment import comparison
-    from gmmtex.experiment.config_files import parse_overrides, parse_variations
+    from gmmtex.cli.jobs import cache_for, job
+    from gmmtex.config.files import parse_overrides, parse_variations
+    from gmmtex.experiments import comparison
     from gmmtex.report.comparison import write_comparison
 
     configs = comparison.grid(config, parse_overrides(set_ or []), parse_variations(vary))
@@ -115,9 +115,9 @@ def table1(
     scheduler: Scheduler = None,
 ) -> None:
     """Reproduce the paper's Table 1, with the rows that explain it."""
-    from gmmtex.cli.setting_up import cache_for, job
-    from gmmtex.experiment.config_files import parse_overrides
-    from gmmtex.experiment.table1 import reproduce
+    from gmmtex.cli.jobs import cache_for, job
+    from gmmtex.config.files import parse_overrides
+    from gmmtex.experiments.table1 import reproduce
     from gmmtex.report.table1 import write_table1
 
     with job(out, "table1", overwrite, scheduler) as folder:

@@ -12,7 +12,7 @@ from gmmtex.cli.options import Jobs, NoCache, Out, Overwrite, Scheduler, Set, Sk
 from gmmtex.errors import InputError, listed
 
 if TYPE_CHECKING:
-    from gmmtex.experiment.config import Config
+    from gmmtex.config.schema import Config
 
 app = Typer()
 
@@ -33,8 +33,8 @@ Groups = Annotated[
 @app.command()
 def demo(out: Out = None, jobs: Jobs = -1, no_cache: NoCache = False, overwrite: Overwrite = False) -> None:
     """Run both recipes on bundled textures. Needs no network."""
-    from gmmtex.cli.setting_up import cache_for, job
-    from gmmtex.experiment.demo import demo_runs
+    from gmmtex.cli.jobs import cache_for, job
+    from gmmtex.experiments.demo import demo_runs
     from gmmtex.report.run import print_results, write_run
 
     with job(out, "demo", overwrite) as folder:
@@ -60,7 +60,7 @@ def evaluate(
     scheduler: Scheduler = None,
 ) -> None:
     """Measure held-out accuracy on your images, with a report."""
-    from gmmtex.cli.setting_up import job, run_experiment
+    from gmmtex.cli.jobs import job, run_experiment
 
     loaded = _config_for(
         folder, config, set_, groups, skip_bad, {"splits.train": train, "splits.repeats": repeats}
@@ -84,12 +84,12 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Train on all of your images, and write one model file."""
-    from gmmtex.cli.setting_up import cache_for, workers
-    from gmmtex.experiment import model
-    from gmmtex.experiment.model_file import write_model
-    from gmmtex.experiment.pipeline import Pipeline
+    from gmmtex.cli.jobs import cache_for, workers
+    from gmmtex.estimators import model
+    from gmmtex.estimators.model_file import write_model
+    from gmmtex.estimators.pipeline import Pipeline
     from gmmtex.report.model import print_model
-    from gmmtex.storage import atomic_file
+    from gmmtex.runtime.storage import atomic_file
 
     pipeline = Pipeline(_config_for(folder, config, set_, groups, skip_bad, {}), jobs, cache_for(no_cache))
     with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
@@ -109,11 +109,11 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Give images a label, a confidence and a flag if unfamiliar."""
-    from gmmtex.cli.setting_up import workers
-    from gmmtex.experiment.model_file import read_model
+    from gmmtex.cli.jobs import workers
+    from gmmtex.estimators.model_file import read_model
     from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows
     from gmmtex.report.tables import stream_csv, write_csv
-    from gmmtex.storage import atomic_file
+    from gmmtex.runtime.storage import atomic_file
 
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"No such file or folder: {listed(missing)}. Check the spelling.")
@@ -141,8 +141,8 @@ def similar(
     overwrite: Overwrite = False,
 ) -> None:
     """List the nearest training images, with a contact sheet."""
-    from gmmtex.cli.setting_up import job
-    from gmmtex.experiment.model_file import read_model
+    from gmmtex.cli.jobs import job
+    from gmmtex.estimators.model_file import read_model
     from gmmtex.report.model import write_similar
 
     loaded = read_model(model)
@@ -154,7 +154,7 @@ def similar(
 
 def _named(paths: list[Path], label: str) -> Iterator[tuple[str, Path]]:
     from gmmtex.datasets.folders import image_files
-    from gmmtex.progress import tracked
+    from gmmtex.runtime.progress import tracked
 
     path = None
     for path in tracked(image_files(paths), None, label):
@@ -171,7 +171,7 @@ def _config_for(
     skip_bad: bool,
     more: dict[str, Any],
 ) -> "Config":
-    from gmmtex.experiment.config_files import load_config, parse_overrides
+    from gmmtex.config.files import load_config, parse_overrides
 
     options = {"dataset.groups": groups, "dataset.skip_bad": skip_bad or None, **more}
     given = {key: value for key, value in options.items() if value is not None}

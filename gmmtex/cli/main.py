@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from gmmtex import __version__
-from gmmtex.cli import density, experiments, folders, upkeep
+from gmmtex.cli import density, experiments, folders, stored
 from gmmtex.cli.terminal import attach, report_error
 from gmmtex.errors import InputError
 from gmmtex.limits import IMAGE_PIXELS
@@ -17,7 +17,7 @@ from gmmtex.limits import IMAGE_PIXELS
 INTERRUPTED = 130
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in folders.app, experiments.app, upkeep.app:
+for commands in folders.app, experiments.app, stored.app:
     app.add_typer(commands)
 app.add_typer(density.app, name="density")
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from gmmtex.progress import watcher
 from gmmtex.report.tables import printable
+from gmmtex.runtime.progress import watcher
 
 
 class _Notices(logging.Handler):

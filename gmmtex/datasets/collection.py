@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 
 from gmmtex.arrays import Indices
+from gmmtex.datasets.duplicates import signature_of
 from gmmtex.datasets.folders import class_files
 from gmmtex.datasets.groups import find_groups, group_keys
-from gmmtex.datasets.pictures import Demands, Picture, Source, survey
 from gmmtex.errors import InputError, listed
+from gmmtex.images.pictures import Demands, Picture, Source, survey
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Collection:
         n_jobs: int | None,
     ) -> Self:
         """Images with their indices into `classes` and, optionally, the keys of their groups."""
-        usable, skipped = survey(named, demands, n_jobs=n_jobs, signatures=True)
+        found, origins, skipped = survey(named, demands, n_jobs=n_jobs, sketch=signature_of)
+        usable = dict(zip(origins, found, strict=True))
         order = sorted(usable, key=lambda i: (usable[i].digest, labels[i]))
         pictures, kept_labels = [usable[i] for i in order], np.array(labels)[order]
         if emptied := [name for label, name in enumerate(classes) if label not in kept_labels]:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from gmmtex.arrays import Pixels
-from gmmtex.datasets.images import encode
 from gmmtex.features.regions import quadrants
+from gmmtex.images.decoding import encode
 
 TEXTURES = ("brick", "grass", "gravel")
 SIDE = 96

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
 from gmmtex.errors import InputError, listed, suggest
-from gmmtex.storage import DRAFT_SUFFIX
+from gmmtex.runtime.storage import DRAFT_SUFFIX
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from gmmtex.arrays import Indices
 from gmmtex.datasets.duplicates import exact_copies, near_copies
-from gmmtex.datasets.pictures import Picture
 from gmmtex.errors import InputError, listed
+from gmmtex.images.pictures import Picture
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def find_groups(
 ) -> tuple[Indices, list[tuple[str, str]]]:
     """Each picture's group, which joins equal keys and copies; and the names of the copies, in pairs."""
     copies = set(exact_copies([picture.digest for picture in pictures]))
-    signatures = np.array([picture.signature for picture in pictures])
+    signatures = np.array([picture.sketch for picture in pictures])
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
         pairs = list(near_copies(signatures, members))

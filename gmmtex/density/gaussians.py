@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
+from gmmtex.runtime.compiled import kernel
 
 
 @dataclass(frozen=True)

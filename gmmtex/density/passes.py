@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import inlined, kernel
-from gmmtex.lanes import LANES, exp, lane_sum, load, scratch, splat, store
 from gmmtex.mixtures.grid_assignment import nearby_shares
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import LANES, exp, lane_sum, load, scratch, splat, store
 
 SHARES, DENSITIES, MID_SIDE = range(3)
 UPDATES = {"em": SHARES, "pooled": DENSITIES, "mid-side": MID_SIDE}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
 from gmmtex.features.jets import halve
+from gmmtex.runtime.compiled import kernel
 
 RANKS = 6
 """How many of the most extreme windows count."""

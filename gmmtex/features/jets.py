@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
+from gmmtex.runtime.compiled import kernel
 
 Grid = tuple[int, int]
 """The numbers of rows and columns of points, which are spread evenly over the image."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.runtime.compiled import kernel
 
 FAINT = np.float32(1e-3)
 """Derivatives below this share of the image's contrast are rounding noise, and have no direction."""

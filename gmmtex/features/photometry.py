@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats, Pixels
-from gmmtex.compiled import kernel
 from gmmtex.features.jets import halve
+from gmmtex.runtime.compiled import kernel
 
 DARK = 2.0
 """Grey levels added before a ratio or a logarithm, so that noise in the shadows does not rule them."""

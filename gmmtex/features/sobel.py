@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from gmmtex.arrays import Floats, Pixels
-from gmmtex.compiled import kernel
 from gmmtex.errors import InputError
 from gmmtex.features.base import Features
 from gmmtex.features.grey import to_grey
 from gmmtex.geometry.logarithm import log_of_factors
-from gmmtex.lanes import LANES, load, scratch, store
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.lanes import LANES, load, scratch, store
 
 VIEW = "sobel"
 MAPS = 5

@@ -8,8 +8,8 @@ may hold anything.
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import inlined, kernel
-from gmmtex.lanes import Lanes, copysign, load, select, splat, sqrt, store
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import Lanes, copysign, load, select, splat, sqrt, store
 
 Several = tuple[Lanes, ...]
 _X, _Y = -3, -2  # rows of the margin that hold the vectors x and y

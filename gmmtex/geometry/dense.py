@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.runtime.compiled import kernel
 
 TAYLOR = np.array([1 / math.factorial(power) for power in range(16)])
 """The exponential's series, which is exact to rounding for a norm up to ½."""

@@ -9,12 +9,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import inlined, kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs, stride
 from gmmtex.geometry.factors import block_size, lower, unpack_blocks
 from gmmtex.geometry.graded import graded_svd
 from gmmtex.geometry.spectrum import ROOM_RUNS, sum_of_squared_logs
-from gmmtex.lanes import LANES, Lanes, gather, load, scratch, store
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import LANES, Lanes, gather, load, scratch, store
 
 
 def squared_distances(blocks: Floats, first: Indices, second: Indices) -> Floats:

@@ -6,8 +6,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
 from gmmtex.mixtures.batch import Mixtures
+from gmmtex.runtime.compiled import kernel
 
 
 def block_factors(mixtures: Mixtures) -> Floats:

@@ -9,11 +9,11 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import inlined, kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
 from gmmtex.geometry.factors import lower, triangular_factor
 from gmmtex.geometry.graded import graded_svd
-from gmmtex.lanes import (
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import (
     LANES,
     LOG_2,
     Lanes,

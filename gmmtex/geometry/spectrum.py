@@ -10,8 +10,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import inlined
-from gmmtex.lanes import (
+from gmmtex.runtime.compiled import inlined
+from gmmtex.runtime.lanes import (
     LOG_2,
     Lanes,
     any_lane,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gmmtex.arrays import Arrays, Floats, count, slices, take
-from gmmtex.lanes import LANES, to_tiles
+from gmmtex.runtime.lanes import LANES, to_tiles
 
 PairKernel = Callable[..., None]
 """Takes G groups of components twice, as rows (G, R, ...) and as tiles (T, G, ..., LANES), and fills

@@ -7,8 +7,8 @@ which multiply one covariance by the inverse of another.
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import inlined, kernel
-from gmmtex.lanes import Lanes, load, log, maximum, scratch, splat, sqrt, store
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import Lanes, load, log, maximum, scratch, splat, sqrt, store
 
 STRIP = 4
 """How many vectors `whitened_squares` takes at once, so that the processor always has independent work."""

@@ -4,11 +4,11 @@ import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats
-from gmmtex.compiled import inlined, kernel
-from gmmtex.lanes import LANES, exp, lane_sum, load, log, maximum, scratch, splat, store
 from gmmtex.measures.gaussians import STRIP, whitened_squares
 from gmmtex.measures.kl import Divergence
 from gmmtex.mixtures.batch import Mixtures
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import LANES, exp, lane_sum, load, log, maximum, scratch, splat, store
 
 BATCH = STRIP * LANES
 

@@ -5,13 +5,13 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gmmtex.arrays import Arrays, Floats
-from gmmtex.compiled import kernel
 from gmmtex.geometry.factors import block_factors
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.measures.base import Measure
 from gmmtex.measures.components import as_vectors
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.order import sort_components
+from gmmtex.runtime.compiled import kernel
 
 CANCELLED = {"float64": 1e-6, "float32": 1e-4}
 """Where |a − b|² is below this share of |a|² + |b|², a matrix product has too few digits of it left."""

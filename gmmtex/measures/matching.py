@@ -3,7 +3,7 @@
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import inlined, kernel
+from gmmtex.runtime.compiled import inlined, kernel
 
 FREE = -1
 _NOT_NEGATIVE = 2**31 - 1  # a mask that spares numba its test for negative indices

@@ -10,7 +10,7 @@ from gmmtex.measures.custom import Custom
 from gmmtex.measures.kinds import MEASURES
 from gmmtex.measures.tiles import distance_matrix
 from gmmtex.mixtures.batch import Mixtures
-from gmmtex.parallel import single_threaded
+from gmmtex.runtime.parallel import single_threaded
 from gmmtex.settings import choose
 
 

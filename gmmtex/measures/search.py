@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from gmmtex.arrays import Arrays, Bools, Floats, Indices, count, join, slices, take
-from gmmtex.compiled import kernel
 from gmmtex.errors import InputError
 from gmmtex.measures.base import BoundedMeasure, LowerBound, Measure
 from gmmtex.measures.tiles import distance_matrix, not_finite, plan_tiles
-from gmmtex.parallel import run_tasks, single_threaded
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.parallel import run_tasks, single_threaded
 
 Split = tuple[Indices, Indices]
 

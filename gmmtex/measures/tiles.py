@@ -8,7 +8,7 @@ import numpy as np
 from gmmtex.arrays import Arrays, Bools, Floats, count, slices, take
 from gmmtex.errors import InputError
 from gmmtex.measures.base import Measure
-from gmmtex.parallel import run_tasks
+from gmmtex.runtime.parallel import run_tasks
 
 Tile = tuple[slice, slice]
 

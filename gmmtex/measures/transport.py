@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import inlined, kernel
-from gmmtex.lanes import LANES, load, minimum, scratch, select, splat, store
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import LANES, load, minimum, scratch, select, splat, store
 
 NONE = -1
 ROUNDING = 1e-15

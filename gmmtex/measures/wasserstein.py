@@ -3,13 +3,13 @@
 import numpy as np
 
 from gmmtex.arrays import Arrays, Floats, slices
-from gmmtex.compiled import inlined, kernel
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
-from gmmtex.lanes import Lanes, load, scratch, select, splat, sqrt, store
 from gmmtex.measures.components import cross_pairs
 from gmmtex.measures.emd import EarthMover
 from gmmtex.measures.gaussians import pack
 from gmmtex.mixtures.batch import Mixtures
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import Lanes, load, scratch, select, splat, sqrt, store
 
 CANCELLED = 1e-5
 """A cost below this share of the two covariances' traces has too few digits left after the subtraction."""

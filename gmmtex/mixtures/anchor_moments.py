@@ -7,7 +7,7 @@ that are linear in them before the softmax, this route is several times faster.
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.runtime.compiled import kernel
 
 CHUNK = 784
 """Few enough points to stay in the processor's cache; not a power of two, whose rows would collide there."""

@@ -5,8 +5,20 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
-from gmmtex.lanes import Lanes, any_lane, exp, lane_sum, load, log, maximum, scratch, select, splat, store
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.lanes import (
+    Lanes,
+    any_lane,
+    exp,
+    lane_sum,
+    load,
+    log,
+    maximum,
+    scratch,
+    select,
+    splat,
+    store,
+)
 
 NEGLIGIBLE = 46.0
 """A density this far below a point's highest, in logarithms, gets no share of it; e^-46 is 1e-20."""

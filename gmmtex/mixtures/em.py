@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
 from gmmtex.mixtures.e_step import e_step
 from gmmtex.mixtures.kmeans import LLOYD_ITERATIONS, draw_centres, lloyd, ordered_centres
 from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import order_by, tile_points
 from gmmtex.mixtures.separate import Parameters, SeparateFit
+from gmmtex.runtime.compiled import kernel
 
 
 class Em(SeparateFit):

@@ -15,7 +15,7 @@ from gmmtex.mixtures.base import MixtureFit
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.em import Em
 from gmmtex.mixtures.one_iteration import OneIteration
-from gmmtex.parallel import run_tasks, single_threaded
+from gmmtex.runtime.parallel import run_tasks, single_threaded
 from gmmtex.settings import choose
 
 logger = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import math
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
+from gmmtex.runtime.compiled import kernel
 
 
 @kernel(forceinline=True)

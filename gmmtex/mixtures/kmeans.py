@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
-from gmmtex.lanes import LANES, Lanes, lane_sum, load, minimum, scratch, select, splat, store
 from gmmtex.mixtures.point_tiles import tile_points
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.lanes import LANES, Lanes, lane_sum, load, minimum, scratch, select, splat, store
 
 TRIALS = 4
 """Candidates for each new centre, and the number of centres measured in one pass over a tile."""

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
-from gmmtex.lanes import any_lane, lane_sum, load, scratch, splat, sqrt, store
 from gmmtex.mixtures.separate import Parameters
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.lanes import any_lane, lane_sum, load, scratch, splat, sqrt, store
 
 EMPTY = 1e-9
 """A component whose shares add up to less than this part of one point is empty."""

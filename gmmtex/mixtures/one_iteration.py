@@ -3,11 +3,11 @@
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
 from gmmtex.mixtures.grid_assignment import nearby_shares
 from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import tile_points
 from gmmtex.mixtures.separate import Parameters, SeparateFit
+from gmmtex.runtime.compiled import kernel
 
 REACH = 10
 """Units on each side that share a point; further ones would get less than 1e-20 of it."""

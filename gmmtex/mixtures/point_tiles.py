@@ -7,8 +7,8 @@ is a row of ⌈m / LANES⌉·LANES numbers in the same order.
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.compiled import kernel
-from gmmtex.lanes import LANES, scratch
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.lanes import LANES, scratch
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gmmtex.experiment.comparison import Variant
+from gmmtex.experiments.comparison import Variant
 from gmmtex.report import plots
 from gmmtex.report.tables import markdown_table, print_table, write_csv
 

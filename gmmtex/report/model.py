@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.datasets.pictures import Picture
 from gmmtex.errors import listed
-from gmmtex.experiment.model import Model, Predictions
+from gmmtex.estimators.model import Model, Predictions
+from gmmtex.images.pictures import Picture
 from gmmtex.report.pages import write_page
 from gmmtex.report.tables import print_table, printable
 

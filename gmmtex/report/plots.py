@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gmmtex.experiment.results import Accuracy
+from gmmtex.experiments.results import Accuracy
 
 OURS, ACCENT = "#3478b8", "#d1603d"
 

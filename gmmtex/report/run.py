@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import yaml
 
-from gmmtex.experiment.evaluation import Evaluation
-from gmmtex.experiment.results import FILE_NAME, Results
+from gmmtex.experiments.evaluation import Evaluation
+from gmmtex.experiments.results import FILE_NAME, Results
 from gmmtex.report.pages import write_page
 from gmmtex.report.tables import print_table, write_csv
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gmmtex.experiment.table1 import CONFIGS, METHODS, PAPER, Table1
+from gmmtex.experiments.table1 import CONFIGS, METHODS, PAPER, Table1
 from gmmtex.report import plots
 from gmmtex.report.tables import latex_table, markdown_table, print_table, write_csv
 

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
+from gmmtex.config.files import load_config
 from gmmtex.datasets.download import provide
-from gmmtex.experiment.config_files import load_config
 from scripts.bench.scale import write_noise_textures
 from scripts.bench.timing import GMMTEX, Gauge, Race, Row, run_process, seconds_and_gigabytes, side_by_side
 

@@ -15,7 +15,7 @@ from gmmtex.density.experiments.comparison import errors_and_seconds
 from gmmtex.density.experiments.methods import methods
 from gmmtex.density.experiments.targets import Target
 from gmmtex.density.grid import GridMixture
-from gmmtex.parallel import single_threaded
+from gmmtex.runtime.parallel import single_threaded
 from scripts.bench.timing import Gauge, Race, Row, side_by_side
 
 FRESH_TARGETS = range(70_000, 70_050)

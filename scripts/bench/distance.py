@@ -14,14 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from gmmtex import Mixtures, pairwise
 from gmmtex.arrays import Floats
-from gmmtex.compiled import kernel
 from gmmtex.geometry.factors import block_factors
 from gmmtex.geometry.logarithm import log_of_factors
-from gmmtex.lanes import LANES, lane_sum, splat
 from gmmtex.measures.search import nearest_distances
 from gmmtex.measures.spd import Spd
 from gmmtex.measures.tiles import distance_matrix
 from gmmtex.mixtures.order import sort_components
+from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.lanes import LANES, lane_sum, splat
 from scripts.bench.timing import Gauge, Race, Row, side_by_side
 from tests.measures.textures import texture_mixtures
 from tests.samples import random_mixtures

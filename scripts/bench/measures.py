@@ -13,7 +13,7 @@ from gmmtex.measures.base import Measure
 from gmmtex.measures.kinds import MEASURES
 from gmmtex.measures.sr_emd import SparseEmd
 from gmmtex.measures.tiles import distance_matrix
-from gmmtex.parallel import single_threaded
+from gmmtex.runtime.parallel import single_threaded
 from scripts.bench import measure_peers as peers
 from scripts.bench.timing import Gauge, Race, Row, side_by_side
 from tests.measures.textures import texture_mixtures

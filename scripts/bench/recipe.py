@@ -9,10 +9,10 @@ from unittest import mock
 import numpy as np
 
 from gmmtex.arrays import Pixels
+from gmmtex.config.files import load_config
 from gmmtex.datasets.download import provide
-from gmmtex.estimator import TextureClassifier
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.pipeline import Pipeline
+from gmmtex.estimators.classifier import TextureClassifier
+from gmmtex.estimators.pipeline import Pipeline
 from scripts.bench.timing import GMMTEX, Gauge, Race, Row, seconds_and_gigabytes, side_by_side
 from scripts.peers.classifiers import HAS_DINOV2, Describe, dinov2
 

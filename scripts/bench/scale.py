@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gmmtex.experiment import tasks
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.pipeline import LARGEST_CHUNK, Pipeline
-from gmmtex.parallel import single_threaded
+from gmmtex.config.files import load_config
+from gmmtex.estimators import tasks
+from gmmtex.estimators.pipeline import LARGEST_CHUNK, Pipeline
+from gmmtex.runtime.parallel import single_threaded
 from scripts.bench.timing import GMMTEX, Gauge, Row, run_process, seconds_and_gigabytes
 
 CLASSES, SHAPE = 10, (200, 200)

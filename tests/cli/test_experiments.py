@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gmmtex
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.table1 import METHODS
+from gmmtex.config.files import load_config
+from gmmtex.experiments.table1 import METHODS
 from tests.textures import CLASSES, mislabel, results_in, rows_of, texture
 
 

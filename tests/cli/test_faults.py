@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from gmmtex.experiment.cache import CacheFolder
-from tests.experiment.test_config import ALIAS_BOMB
+from gmmtex.runtime.cache import CacheFolder
+from tests.config.test_config import ALIAS_BOMB
 from tests.textures import GMMTEX, mislabel
 
 # Sends the signal at the chosen call of one function, so that the moment does not depend on timing.
@@ -59,9 +59,9 @@ def clean(cli, paper_config, textures):
 @pytest.mark.parametrize(
     ("where", "name", "call", "entries_saved"),
     [
-        ("gmmtex.datasets.pictures", "read_image", 9, 0),
-        ("gmmtex.experiment.cache", "write_arrays", 10, 9),
-        ("gmmtex.experiment.distances", "distance_matrix", 1, 19),
+        ("gmmtex.images.pictures", "read_image", 9, 0),
+        ("gmmtex.runtime.cache", "write_arrays", 10, 9),
+        ("gmmtex.estimators.distances", "distance_matrix", 1, 19),
         ("gmmtex.report.run", "write_csv", 1, 20),
     ],
 )
@@ -84,7 +84,7 @@ def test_a_kill_while_saving_leaves_the_earlier_model(cli, textures):
     earlier = Path("model").read_bytes()
     mislabel(textures)
     command = "train", textures, "--out", "model", "--overwrite"
-    assert interrupted("gmmtex.experiment.model_file", "write_arrays", 1, signal.SIGKILL, *command).returncode
+    assert interrupted("gmmtex.estimators.model_file", "write_arrays", 1, signal.SIGKILL, *command).returncode
     assert Path("model").read_bytes() == earlier
 
 
@@ -127,7 +127,7 @@ def test_input_past_the_limits_is_refused_within_a_cap_on_memory_and_time(cli, t
 def test_kernels_run_where_nothing_is_writable(tmp_path):
     (tmp_path / "__pycache__").touch()
     (tmp_path / "installed.py").write_text(
-        "from gmmtex.compiled import kernel\n@kernel\ndef f(x): return x + 1"
+        "from gmmtex.runtime.compiled import kernel\n@kernel\ndef f(x): return x + 1"
     )
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__/x"))
     launcher, options = [sys.executable, "-c"], {"cwd": tmp_path, "env": os.environ | nowhere}

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 from gmmtex.datasets.collection import Collection
-from gmmtex.datasets.pictures import Demands
 from gmmtex.errors import InputError
 from gmmtex.features.regions import quadrants
+from gmmtex.images.pictures import Demands
+from gmmtex.images.preparation import Preparation
 from tests.textures import CLASSES, texture, write_textures
 
 
 def collect(root, classes=None, groups=None, skip_bad=False):
-    return Collection.from_folder(root, classes, groups, Demands(None, quadrants, 12, skip_bad), 1)
+    return Collection.from_folder(root, classes, groups, Demands(Preparation(), quadrants, 12, skip_bad), 1)
 
 
 def group_of(collection):
@@ -114,7 +115,7 @@ def test_groups_come_from_a_pattern_or_from_sub_folders(textures):
 
 
 def test_an_image_that_changes_during_a_run_is_noticed(textures, monkeypatch):
-    monkeypatch.setattr("gmmtex.datasets.pictures.KEPT_BYTES", 0)
+    monkeypatch.setattr("gmmtex.images.pictures.KEPT_BYTES", 0)
     picture = collect(textures).pictures[0]
     cv2.imwrite(str(textures / picture.name), texture("grain", 50))
     with pytest.raises(InputError, match="changed during the run"):

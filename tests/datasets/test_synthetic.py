@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from gmmtex.config.files import load_config
 from gmmtex.datasets.synthetic import TRAITS, made_set
 from gmmtex.errors import InputError
-from gmmtex.estimator import TextureClassifier
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.evaluation import evaluate
-from gmmtex.experiment.pipeline import Pipeline
+from gmmtex.estimators.classifier import TextureClassifier
+from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.experiments.evaluation import evaluate
 from tests.samples import needs_data
 
 VIEW_FOR = {

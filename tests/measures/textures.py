@@ -1,8 +1,8 @@
 """Mixtures of real images, for tests and benchmarks."""
 
-from gmmtex.experiment.config_files import load_config
-from gmmtex.experiment.pipeline import Pipeline
-from gmmtex.experiment.tasks import mixtures_in
+from gmmtex.config.files import load_config
+from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.estimators.tasks import mixtures_in
 from gmmtex.mixtures.batch import Mixtures
 
 

@@ -15,7 +15,7 @@ from gmmtex.density.experiments.plots import density_maps, point_clouds
 from gmmtex.density.experiments.targets import NoisyCardioid
 from gmmtex.density.experiments.training import train
 from gmmtex.neural import GridHead, MixtureDensityHead
-from gmmtex.parallel import run_tasks
+from gmmtex.runtime.parallel import run_tasks
 
 HIDDEN = 100
 COMPONENTS = {"grid": (50, 100), "classic": (5, 20)}

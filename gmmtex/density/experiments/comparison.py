@@ -13,7 +13,7 @@ from gmmtex.density.experiments.methods import Method, methods
 from gmmtex.density.experiments.plots import error_plot, line_fits, plane_fits
 from gmmtex.density.experiments.targets import Target
 from gmmtex.density.ipe import ipe
-from gmmtex.parallel import run_tasks
+from gmmtex.runtime.parallel import run_tasks
 
 INTERVALS = {1: 100, 2: 30}
 PICTURED = ("one-iteration, auto", "one-iteration, t = 3.0", "em, 10", "em, 50", "kde, scott")

@@ -18,7 +18,7 @@ from gmmtex.density.experiments.findings import Findings, mean_and_sd
 from gmmtex.density.experiments.plots import latent_plot
 from gmmtex.density.experiments.training import train
 from gmmtex.neural import GridLatent
-from gmmtex.parallel import run_tasks
+from gmmtex.runtime.parallel import run_tasks
 
 HIDDEN = 100
 PIXELS = 64

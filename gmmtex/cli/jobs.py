@@ -1,0 +1,36 @@
+"""From the shared options to the objects that do the work."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from gmmtex.config.schema import Config
+from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.experiments.evaluation import evaluate
+from gmmtex.report.run import print_results, write_run
+from gmmtex.report.tables import printable
+from gmmtex.runtime.cache import Cache, CacheFolder
+from gmmtex.runtime.cluster import on_cluster
+from gmmtex.runtime.storage import output_folder
+
+
+def cache_for(no_cache: bool) -> Cache:
+    return Cache(None if no_cache else CacheFolder())
+
+
+def workers(scheduler: str | None) -> AbstractContextManager[None]:
+    return on_cluster(scheduler) if scheduler else nullcontext()
+
+
+@contextmanager
+def job(out: Path | None, name: str, overwrite: bool, scheduler: str | None = None) -> Iterator[Path]:
+    """A folder to write to, with the workers attached. Says at the end where the files are."""
+    with workers(scheduler), output_folder(out, name, overwrite=overwrite) as (draft, folder):
+        yield draft
+        names = sorted(path.name for path in draft.iterdir())
+    print(printable(f"Wrote {', '.join(names)} to {folder}"))
+
+
+def run_experiment(config: Config, title: str, folder: Path, jobs: int, no_cache: bool) -> None:
+    evaluation = evaluate(Pipeline(config, jobs, cache_for(no_cache)), prune=no_cache)
+    print_results({title: write_run(evaluation, folder, title)})

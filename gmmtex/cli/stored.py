@@ -1,0 +1,56 @@
+"""Commands that look after what is stored: results, models and the cache."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Typer
+
+app = Typer()
+cache = Typer()
+app.add_typer(cache, name="cache")
+
+
+@app.command()
+def show(
+    path: Annotated[
+        Path, Argument(metavar="PATH", exists=True, help="A run's folder, results.json or a model.")
+    ],
+) -> None:
+    """Print the summary of a stored run or model."""
+    from gmmtex.estimators.model_file import read_model
+    from gmmtex.experiments.results import FILE_NAME, Results
+    from gmmtex.report.model import print_model
+    from gmmtex.report.run import print_results
+
+    if path.is_dir() or path.suffix == ".json":
+        print_results({str(path): Results.read(path / FILE_NAME if path.is_dir() else path)})
+    else:
+        print_model(read_model(path), path)
+
+
+@cache.callback(invoke_without_command=True)
+def _show_by_default(context: Context) -> None:
+    """Show or clear the cache."""
+    if context.invoked_subcommand is None:
+        show_cache()
+
+
+@cache.command("show")
+def show_cache() -> None:
+    """Print the cache's place, size and bound."""
+    from gmmtex.runtime.cache import CacheFolder
+
+    folder = CacheFolder()
+    sizes = [size for _, size in folder.entries()]
+    print(
+        f"{folder.path}: {len(sizes)} entries, {sum(sizes) / 1e6:.1f} of at most {folder.bound / 1e6:.0f} MB"
+    )
+
+
+@cache.command()
+def clear() -> None:
+    """Remove every entry."""
+    from gmmtex.runtime.cache import CacheFolder
+
+    CacheFolder().trim(0)
+    show_cache()

@@ -1,0 +1,129 @@
+"""Configs from files, with overrides. The standard ones ship with the package."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gmmtex.config.schema import SLOTS, Config, Slot
+from gmmtex.config.yaml_text import parse_yaml
+from gmmtex.errors import InputError, suggest
+from gmmtex.limits import CONFIG_BYTES
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the repository's configs/ inside the package.
+STANDARD = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+Overrides = Mapping[str, Any]
+"""Values by dotted key, such as {"mixture.components": 3}."""
+
+
+def load_config(source: str | Path | None, overrides: Overrides | None = None) -> Config:
+    """A file's config, a standard one by name (`kth`), or without a source the default recipe."""
+    overrides = overrides or {}
+    sections = {} if source is None else _read(Path(source).expanduser())
+    try:
+        return Config.parse(_overridden(sections, overrides))
+    except InputError as error:
+        if source is None:
+            raise
+        raise InputError(f"{source}{' with its overrides' if overrides else ''}: {error}") from None
+
+
+def _read(source: Path) -> dict[str, Any]:
+    standard = {path.stem: path for path in sorted(STANDARD.glob("*.yaml"))}
+    if not source.exists() or source.is_dir():
+        if source.parent in (Path(), Path("configs")) and source.name.removesuffix(".yaml") in standard:
+            return _read(standard[source.stem])
+        if source.is_dir():
+            raise InputError(
+                f"{source} is a folder, not a config. For images, use `gmmtex evaluate {source}`."
+            )
+        raise InputError(
+            f"No config {source}. Give a file or a standard name. {suggest(source.stem, standard)}"
+        )
+    try:
+        with source.open("rb") as file:
+            sections = parse_yaml(file.read(CONFIG_BYTES + 1))
+    except InputError as error:
+        raise InputError(f"{source}: {error}.") from None
+    if not isinstance(sections, dict):
+        raise InputError(f"{source} holds no `key: value` lines. See {standard['kth']} for an example.")
+    dataset = sections.get("dataset")
+    if isinstance(dataset, dict) and isinstance(dataset.get("path"), str):
+        dataset["path"] = _absolute(dataset["path"], source.parent)
+    return sections
+
+
+def _absolute(path: str | Path, base: Path) -> Path:
+    return (base / os.path.expanduser(path)).resolve()  # noqa: PTH111  pathlib raises on an unknown ~user
+
+
+def _overridden(sections: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
+    sections = dict(sections)
+    selectors = {f"{name}.{slot.selector}": slot for name, slot in SLOTS.items()}
+    # Whole sections first, then choices of part or data, then their settings.
+    for key in sorted(overrides, key=lambda key: ("." in key, key not in (*selectors, "dataset.path"))):
+        (name, _, field), value = key.partition("."), overrides[key]
+        if not field:
+            sections[name] = value
+            continue
+        section = SLOTS[name].section(sections.get(name), name) if name in SLOTS else sections.get(name) or {}
+        if not isinstance(section, dict):
+            raise InputError(f"{key}: {name} is {section!r}, which has no keys. Set {name} itself.")
+        if key in selectors:
+            section = _for_other_part(section, selectors[key], value)
+        elif key == "dataset.name" and value:
+            section = section | {"path": None}
+        elif key == "dataset.path" and isinstance(value, str | Path):
+            value = _absolute(value, Path())
+            section = _for_other_folder(section, value)
+        sections[name] = section | {field: value}
+    return sections
+
+
+def _for_other_part(section: dict[str, Any], slot: Slot, name: object) -> dict[str, Any]:
+    """The section without the settings that only its present part has."""
+    before, after = (slot.table.get(str(part)) for part in (section[slot.selector], name))
+    dropped = before.model_fields.keys() - after.model_fields.keys() if before and after else set()
+    return {key: value for key, value in section.items() if key not in dropped}
+
+
+def _for_other_folder(dataset: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The section without its public set, and without its classes if the folder has none of them."""
+    classes = dataset.get("classes")
+    are_foreign = isinstance(classes, list) and not any((folder / str(name)).is_dir() for name in classes)
+    return dataset | {"name": None, "classes": None if are_foreign else classes}
+
+
+def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
+    """`--set KEY=VALUE` options. A value is text, unless it is `null`, quoted, a list or a mapping."""
+    pairs = (_assignment(text, "--set") for text in assignments)
+    return {key: _value(key, text) for key, text in pairs}
+
+
+def parse_variations(assignments: Sequence[str]) -> dict[str, list[Any]]:
+    """`--vary KEY=A,B` options."""
+    variations: dict[str, list[Any]] = {}
+    for key, text in (_assignment(text, "--vary") for text in assignments):
+        values = [None if value == "null" else value for value in _value(key, f"[{text}]")]
+        if not values:
+            raise InputError(f"--vary {key} has no values. Give them as {key}=A,B.")
+        variations.setdefault(key, []).extend(values)
+    return variations
+
+
+def _assignment(text: str, option: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{option} takes KEY=VALUE, such as mixture.components=3, not {text!r}.")
+    return key.strip(), value.strip()
+
+
+def _value(key: str, text: str) -> Any:
+    if text in ("", "null"):
+        return None
+    try:
+        return parse_yaml(text) if text[0] in "[{'\"" else text
+    except InputError as error:
+        raise InputError(f"The value of {key}: {error}.") from None

@@ -1,1 +1,0 @@
-"""The pipeline, with its configs, splits, cache and stored files."""

@@ -1,0 +1,1 @@
+"""Cross-validation over an estimator: runs, comparisons, Table 1 and the demo."""

@@ -1,0 +1,1 @@
+"""From vectors or distances to labels."""

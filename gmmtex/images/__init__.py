@@ -1,0 +1,1 @@
+"""From files and arrays to pixels, and which of them are valid."""

@@ -1,0 +1,1 @@
+"""What all work runs on: compilation, SIMD lanes, threads and dask, the cache, safe writing, progress."""

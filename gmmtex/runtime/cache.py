@@ -1,0 +1,146 @@
+"""Finished work, kept under a digest of everything it depends on."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from gmmtex.arrays import Arrays
+from gmmtex.errors import InputError
+from gmmtex.runtime.array_files import DAMAGE, read_arrays, write_arrays
+from gmmtex.runtime.storage import DRAFT_SUFFIX, atomic_file
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_GIGABYTES = 4.0
+MEMORY_BYTES = 128 * 10**6
+ABANDONED_SECONDS = 3600
+
+
+class CacheFolder:
+    """The entries on disk. Other files in the folder are never touched."""
+
+    def __init__(self) -> None:
+        root = os.environ.get("GMMTEX_CACHE") or user_cache_path("gmmtex", appauthor=False)
+        self.path = Path(root).expanduser() / "stages"
+        gigabytes = os.environ.get("GMMTEX_CACHE_GB") or str(DEFAULT_GIGABYTES)
+        if not re.fullmatch(r"\d*\.?\d+", gigabytes):
+            raise InputError(f"GMMTEX_CACHE_GB is {gigabytes!r}. Give a number of gigabytes, such as 0.5.")
+        self.bound = int(float(gigabytes) * 1e9)
+
+    def entries(self) -> list[tuple[Path, int]]:
+        """Each entry and its size, the longest unused first. Drafts count once they are abandoned."""
+        found = []
+        for path in self.path.glob("*"):
+            with suppress(OSError):  # another run removed it
+                status = path.stat()
+                abandoned = path.suffix == DRAFT_SUFFIX and time.time() - status.st_mtime > ABANDONED_SECONDS
+                if abandoned or re.fullmatch(r"[0-9a-f]{64}\.npz", path.name):
+                    found.append((status.st_mtime, path, status.st_size))
+        return [(path, size) for _, path, size in sorted(found)]
+
+    def trim(self, bound: int) -> int:
+        """Remove the longest unused entries until the rest fit `bound`. Returns their size."""
+        entries = self.entries()
+        total = sum(size for _, size in entries)
+        for path, size in entries:
+            if total <= bound and bound:
+                break
+            path.unlink(missing_ok=True)
+            total -= size
+        return total
+
+
+class Cache:
+    """Arrays by key: the latest in memory, and all on disk if there is a folder.
+
+    A damaged or missing entry is a miss and a failed write is skipped, so the cache changes no result.
+    """
+
+    def __init__(self, folder: CacheFolder | None = None, memory_bytes: int = MEMORY_BYTES) -> None:
+        self.folder, self._room = folder, memory_bytes
+        self._recent: OrderedDict[str, Arrays] = OrderedDict()
+        self._on_disk: int | None = None
+        self._is_writable = True
+
+    @classmethod
+    def off(cls) -> Self:
+        return cls(None, 0)
+
+    def get(self, key: str) -> Arrays | None:
+        if key in self._recent:
+            self._recent.move_to_end(key)
+            return self._recent[key]
+        if self.folder:
+            with suppress(*DAMAGE):
+                path = self.folder.path / f"{key}.npz"
+                arrays, owner = read_arrays(path)
+                if owner == {"key": key, "arrays": list(arrays)}:
+                    with suppress(OSError):
+                        os.utime(path)
+                    return self._keep(key, arrays)
+        return None
+
+    def put(self, key: str, arrays: Arrays) -> Arrays:
+        if self.folder and self._is_writable and _size(arrays) < self.folder.bound:
+            try:
+                self._write(self.folder, key, arrays)
+            except OSError as error:
+                self._is_writable = False
+                logger.warning(
+                    "Going on without saving to the cache %s: %s.", self.folder.path, error.strerror
+                )
+        return self._keep(key, arrays)
+
+    def remember(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        found = self.get(key)
+        return self.put(key, compute()) if found is None else found
+
+    def _write(self, folder: CacheFolder, key: str, arrays: Arrays) -> None:
+        with atomic_file(folder.path / f"{key}.npz", overwrite=True) as draft:
+            write_arrays(draft, arrays, {"key": key, "arrays": list(arrays)})
+            size = draft.stat().st_size
+        self._on_disk = folder.trim(folder.bound) if self._on_disk is None else self._on_disk + size
+        if self._on_disk > folder.bound:
+            self._on_disk = folder.trim(int(0.8 * folder.bound))
+
+    def _keep(self, key: str, arrays: Arrays) -> Arrays:
+        if key not in self._recent:
+            self._recent[key] = arrays
+            self._room -= _size(arrays)
+        while self._room < 0:
+            self._room += _size(self._recent.popitem(last=False)[1])
+        return arrays
+
+
+def _size(arrays: Arrays) -> int:
+    return 1 + sum(array.nbytes for array in arrays.values())
+
+
+def key_of(*ingredients: Any) -> str:
+    """A digest of JSON values and settings, and of the code that will work on them."""
+
+    def spell(part: Any) -> Any:
+        return [type(part).__name__, part.model_dump()] if hasattr(part, "model_dump") else id(part)
+
+    return hashlib.sha256(json.dumps([code_digest(), ingredients], default=spell).encode()).hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """The version number alone would miss the changes between two installs from git."""
+    digest = hashlib.sha256(np.__version__.encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge as ScikitRidge
+from sklearn.utils.class_weight import compute_sample_weight
+
+from gmmtex.heads.base import Training
+from gmmtex.heads.gallery import choose_images
+from gmmtex.heads.kernel_ridge import KernelRidge
+from gmmtex.heads.ridge import Samples, fit_ridge
+
+REGIONS = 2
+
+
+def views_of(labels, gaps, seed):
+    """Points (views, images · regions, 4). In each view the classes lie its gap apart."""
+    noise = np.random.default_rng(seed).normal(size=(len(gaps), len(labels) * REGIONS, 4))
+    return noise + np.multiply.outer(gaps, np.eye(4)[labels.repeat(REGIONS)])
+
+
+class Fitted:
+    def __init__(self, points, labels, groups=None, metric="euclidean", **settings):
+        self.points, self.metric, self.classifier, self.largest = points, metric, KernelRidge(**settings), 0
+        groups = np.arange(len(labels)) if groups is None else groups
+        training = Training(labels, groups, REGIONS, len(points), self.distances)
+        self.state = self.classifier.fit(training)
+        self.held_out = self.classifier.hold_out(self.state, training)
+
+    def distances(self, view, rows, columns):
+        self.largest = max(self.largest, len(rows) * len(columns))
+        return cdist(self.points[view, rows], self.points[view, columns], self.metric)
+
+    def judge(self, points):
+        gallery = self.state["gallery"]
+        distances = np.array(
+            [cdist(points[v], self.points[v, gallery], self.metric) for v in self.state["views"]]
+        )
+        return self.classifier.judge(self.state, distances.reshape(len(distances), -1, REGIONS, len(gallery)))
+
+    def accuracy(self, labels, gaps):
+        return np.mean(self.judge(views_of(labels, gaps, 99)).scores.argmax(axis=1) == labels)
+
+
+LABELS = np.arange(60) % 3
+
+
+def test_fit_and_held_out_values_agree_with_refitting_in_scikit_learn():
+    labels, groups, everything = np.arange(30) % 5 % 3, np.arange(30) // 4, np.arange(30)
+    x, y = np.random.default_rng(0).normal(size=(30, 3)), np.eye(3)[labels] - 1 / 3
+    samples = Samples(labels, groups, lambda a, b: cdist(x[a], x[b], "sqeuclidean"), everything, everything)
+    model, weights = fit_ridge(samples, width=2, ridge=0.1), compute_sample_weight("balanced", labels)
+    peer = ScikitRidge(alpha=0.1, kernel="rbf", gamma=1 / (2 * model.typical))
+    np.testing.assert_allclose(model.coefficients, peer.fit(x, y, weights).dual_coef_, atol=1e-9)
+    for group in np.unique(groups):
+        out = groups == group
+        expected = peer.fit(x[~out], y[~out], weights[~out]).predict(x[out])
+        np.testing.assert_allclose(model.held_values[out], expected, atol=1e-9)
+        nearest = cdist(x[out], x[~out], "sqeuclidean").min(axis=1)
+        np.testing.assert_allclose(model.held_nearest[out] * model.typical, nearest)
+
+
+def test_low_rank_solves_its_normal_equations():
+    labels, gallery, held = np.arange(2500) % 2, np.arange(12), np.arange(2000, 2500)
+    x, y = np.random.default_rng(0).normal(size=(2500, 8)), np.eye(2)[labels] - 0.5
+    samples = Samples(labels, np.arange(2500), lambda a, b: cdist(x[a], x[b], "sqeuclidean"), gallery, held)
+    model = fit_ridge(samples, width=1, ridge=0.5)
+    kernel = np.exp(-cdist(x, x[gallery], "sqeuclidean") / model.typical)
+    without, final = (
+        np.linalg.solve(k.T @ k + 0.005 * np.eye(12), k.T @ y[: len(k)]) for k in (kernel[:2000], kernel)
+    )
+    np.testing.assert_allclose(model.coefficients, final, atol=1e-7)
+    np.testing.assert_allclose(model.held_values, kernel[held] @ without, atol=1e-7)
+
+
+def test_many_images_keep_a_bounded_gallery_and_their_accuracy():
+    labels, gaps = np.arange(3000) % 3, [0, 4]
+    fitted = Fitted(views_of(labels, gaps, 0), labels, gallery=100)
+    assert len(fitted.state["gallery"]) == 100
+    assert fitted.largest <= 1024 * 100
+    assert fitted.accuracy(LABELS, gaps) == 1
+
+
+def test_held_groups_stay_out_of_a_bounded_gallery_and_rare_classes_stay_in():
+    labels, groups = np.repeat([0, 1, 2], [400, 40, 1]), np.arange(441) // 5
+    gallery, held = choose_images(labels, groups, 21)
+    assert np.bincount(labels[gallery]).tolist() == [10, 10, 1]
+    assert len(held) >= 80
+    assert np.array_equal(held, np.flatnonzero(np.isin(groups, groups[held])))
+    assert not np.isin(gallery, held).any()
+
+
+@pytest.mark.parametrize(("gaps", "kept"), [([5, 0, 0], [0]), ([0, 0, 5], [0, 2]), ([9, 9, 0], [0])])
+def test_only_views_that_earn_something_are_kept(gaps, kept):
+    fitted = Fitted(views_of(LABELS, gaps, 0), LABELS)
+    assert fitted.state["views"].tolist() == kept
+    assert fitted.accuracy(LABELS, gaps) == 1
+
+
+def test_a_view_far_out_of_its_range_falls_silent():
+    gaps = [2, 5]
+    fitted, test = Fitted(views_of(LABELS, gaps, 0), LABELS), views_of(LABELS, gaps, 1)
+    far, unreachable = (fitted.judge(test + np.array([[[0] * 4], [[shift, 0, 0, 0]]])) for shift in (16, 1e6))
+    assert fitted.state["views"].tolist() == [0, 1]
+    np.testing.assert_allclose(far.scores, unreachable.scores, atol=1e-12)
+    assert np.mean(far.scores.argmax(axis=1) == LABELS) > 0.8
+
+
+@pytest.mark.parametrize("gallery", [40, 4096])
+def test_renaming_classes_changes_nothing(gallery):
+    points, names = views_of(LABELS, [1, 2], 0), np.array([2, 0, 1])
+    before, after = (Fitted(points, y, gallery=gallery).judge(points + 0.3) for y in (LABELS, names[LABELS]))
+    np.testing.assert_allclose(after.scores[:, names], before.scores, atol=1e-4)
+
+
+def test_copies_in_one_group_do_not_flatter_the_held_out_accuracy():
+    points = np.tile(views_of(LABELS, [0], 0), (1, 2, 1))
+    held_out = Fitted(points, np.tile(LABELS, 2), np.tile(np.arange(60), 2)).held_out
+    assert np.mean(held_out.verdicts.scores.argmax(axis=1) == np.tile(LABELS, 2)) < 0.55
+
+
+def test_one_image_per_class():
+    fitted = Fitted(views_of(LABELS[:3], [9, 9], 0), LABELS[:3])
+    assert not len(fitted.held_out.images)
+    assert fitted.accuracy(LABELS, [9, 9]) == 1
+
+
+def test_a_small_class_is_not_swamped():
+    labels = np.repeat([0, 1, 2], [100, 100, 2])
+    assert Fitted(views_of(labels, [4], 0), labels).accuracy(np.full(50, 2), [4]) > 0.9
+
+
+@pytest.mark.parametrize("gallery", [60, 4096])
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "sqeuclidean"])
+def test_distances_that_are_not_euclidean(metric, gallery):
+    assert (
+        Fitted(views_of(LABELS, [5], 0), LABELS, metric=metric, gallery=gallery).accuracy(LABELS, [5]) > 0.95
+    )
+
+
+@pytest.mark.parametrize("gallery", [40, 4096])
+def test_a_divergence_with_huge_values(gallery):
+    def divergence(a, b):
+        return np.expm1(np.where(a > b, 2 * (a - b), b - a)).sum()
+
+    assert (
+        Fitted(views_of(LABELS, [5], 0), LABELS, metric=divergence, gallery=gallery).accuracy(LABELS, [5])
+        > 0.9
+    )
+
+
+@pytest.mark.parametrize("gallery", [40, 4096])
+def test_identical_images_give_even_scores(gallery):
+    points = np.zeros((2, 120, 4))
+    assert abs(Fitted(points, LABELS, gallery=gallery).judge(points).scores).max() < 0.05
+
+
+def test_a_new_class_is_stranger():
+    fitted = Fitted(views_of(LABELS, [7], 0), LABELS)
+    known, new = (fitted.judge(views_of(y, [7], 1)).strangeness for y in (LABELS, np.full(20, 3)))
+    assert np.median(new) > known.max()
