@@ -25,14 +25,14 @@ WARM_UP = {"splits.repeats": 1, "dataset.resize": [100, 100], "features.patch": 
 
 def main() -> None:
     attach()
-    with output_folder(Path("results/published/measures"), "measures", overwrite=True) as (draft, _):
+    with output_folder(Path("results/published/measures"), "measures", overwrite=True) as output:
         for source in "kth", "uiuc":
             two_classes = {"dataset.classes": (load_config(source).dataset.classes or ())[:2]}
             small = {label: load_config(source, row | WARM_UP | two_classes) for label, row in ROWS.items()}
             configs = {label: load_config(source, row) for label, row in ROWS.items()}
             try:
                 compare(small, n_jobs=-1, cache=Cache())  # so that no row's time includes compiling
-                write_comparison(compare(configs, n_jobs=-1, cache=Cache()), draft, source)
+                write_comparison(compare(configs, n_jobs=-1, cache=Cache()), output.draft, source)
             except Unavailable as error:
                 report_error(str(error))
 

@@ -15,7 +15,7 @@ from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.experiments.results import Accuracy
 from gmmtex.runtime.cache import CacheFolder
 from gmmtex.runtime.progress import tracked
-from gmmtex.runtime.storage import atomic_file
+from gmmtex.runtime.storage import replacing
 from scripts.peers.classifiers import HAS_DINOV2, Describe, dinov2, lbp, linear_head
 from scripts.published import publish
 
@@ -40,7 +40,7 @@ def vectors_of(peer: Callable[[], Describe], collection: Collection) -> Floats:
         vectors = [
             describe([picture.pixels()]) for picture in tracked(pictures, len(pictures), peer.__name__)
         ]
-        with atomic_file(path, overwrite=True) as draft, draft.open("wb") as file:
+        with replacing(path) as draft, draft.open("wb") as file:
             np.save(file, np.concatenate(vectors))
     return np.load(path)
 

@@ -76,8 +76,8 @@ def _publish(name: str, experiment: Callable[[], "Findings"], out: Path | None, 
     from gmmtex.report.tables import print_table, printable
     from gmmtex.runtime.storage import output_folder
 
-    with output_folder(out, f"density-{name}", overwrite=overwrite) as (draft, folder):
+    with output_folder(out, f"density-{name}", overwrite=overwrite) as output:
         findings = experiment()
-        findings.write(draft)
+        findings.write(output.draft)
     print_table(*findings.summary)
-    print(f"\n{findings.caption}\nWritten to {printable(folder)}")
+    print(f"\n{findings.caption}\nWritten to {printable(output.folder)}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
+from gmmtex.cli.terminal import expendable_stdout
 from gmmtex.config.schema import Config
 from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import evaluate
@@ -25,10 +26,11 @@ def workers(scheduler: str | None) -> AbstractContextManager[None]:
 @contextmanager
 def job(out: Path | None, name: str, overwrite: bool, scheduler: str | None = None) -> Iterator[Path]:
     """A folder to write to, with the workers attached. Says at the end where the files are."""
-    with workers(scheduler), output_folder(out, name, overwrite=overwrite) as (draft, folder):
-        yield draft
-        names = sorted(path.name for path in draft.iterdir())
-    print(printable(f"Wrote {', '.join(names)} to {folder}"))
+    with expendable_stdout():
+        with workers(scheduler), output_folder(out, name, overwrite=overwrite) as output:
+            yield output.draft
+            names = sorted(path.name for path in output.draft.iterdir())
+        print(printable(f"Wrote {', '.join(names)} to {output.folder}"))
 
 
 def run_experiment(config: Config, title: str, folder: Path, jobs: int, no_cache: bool) -> None:

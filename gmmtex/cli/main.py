@@ -10,7 +10,7 @@ from typer import Exit, Option, Typer
 
 from gmmtex import __version__
 from gmmtex.cli import density, experiments, folders, stored
-from gmmtex.cli.terminal import attach, report_error
+from gmmtex.cli.terminal import attach, flush_stdout, report_error
 from gmmtex.errors import InputError
 from gmmtex.limits import IMAGE_PIXELS
 
@@ -44,10 +44,12 @@ def main() -> None:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     attach()
     try:
-        app(prog_name="gmmtex")
+        try:
+            app(prog_name="gmmtex")
+        finally:
+            flush_stdout()
     except SystemExit as stop:
         if stop.code == INTERRUPTED:  # a worker may still be compiling, and would crash an orderly exit
-            sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise
     except InputError as error:

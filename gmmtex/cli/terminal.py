@@ -1,12 +1,54 @@
 """Progress, notices and errors, all on standard error."""
 
 import logging
+import os
+import signal
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any, TextIO, cast
 
 from gmmtex.report.tables import printable
 from gmmtex.runtime.progress import watcher
+
+
+class _Expendable:
+    """A stream that falls silent when its reader has gone, so that the work goes on."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self.stream.write(text)
+            self.stream.flush()
+        except OSError:
+            with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+                os.dup2(nowhere.fileno(), self.stream.fileno())
+        return len(text)
+
+    def flush(self) -> None:
+        self.write("")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+@contextmanager
+def expendable_stdout() -> Iterator[None]:
+    """For a command whose product is its files, and not what it prints."""
+    with redirect_stdout(cast(TextIO, _Expendable(sys.stdout))):
+        yield
+
+
+def flush_stdout() -> None:
+    """A reader that has had enough, as `head` does, is no fault. A full disk is."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        _Expendable(sys.stdout).flush()
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 class _Notices(logging.Handler):
@@ -33,6 +75,13 @@ def _bar(items: Iterable[Any], total: int | None, label: str) -> Iterable[Any]:
 
 def attach() -> None:
     """Show the package's notices from now on, and its progress if standard error is a terminal."""
+    with suppress(AttributeError, ValueError):  # Windows has no such signal, and a thread cannot set it
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:  # closed before the start
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    if not isinstance(sys.stderr, _Expendable):
+        sys.stderr = cast(TextIO, _Expendable(sys.stderr))
     logger = logging.getLogger("gmmtex")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Taking class folders out of a zip or tar archive, whole or not at all."""
 
+import gzip
 import shutil
 import tarfile
 import tempfile
@@ -34,7 +35,7 @@ def unpack(archive: Path, classes: Sequence[str], root: Path) -> list[str]:
     with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=root) as draft:
         try:
             _extract(archive, classes, Path(draft))
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, RuntimeError):
             raise InputError(
                 f"{archive} is cut short, or is no zip or tar archive. Fetch it again."
             ) from None
@@ -72,7 +73,8 @@ def _members(archive: Path) -> Iterator[_Member]:
     if zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             for info in zipped.infolist():
-                yield _Member(info.filename, info.file_size, False, partial(zipped.open, info))
+                if not info.filename.endswith(("/", "\\")):
+                    yield _Member(info.filename, info.file_size, False, partial(zipped.open, info))
     else:
         with tarfile.open(archive) as tarred:
             for entry in tarred:
@@ -80,3 +82,13 @@ def _members(archive: Path) -> Iterator[_Member]:
                     yield _Member(
                         entry.name, entry.size, not entry.isfile(), partial(tarred.extractfile, entry)
                     )
+            _check_ended(tarred)
+
+
+def _check_ended(tarred: tarfile.TarFile) -> None:
+    """tarfile takes a cut or damaged header for the end. A whole archive has only zeros from there on."""
+    assert tarred.fileobj
+    tarred.fileobj.seek(tarred.offset)
+    rest = tarred.fileobj.read(tarfile.RECORDSIZE * 1024)
+    if len(rest) < tarfile.BLOCKSIZE or rest.strip(b"\0"):
+        raise EOFError

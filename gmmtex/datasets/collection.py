@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gmmtex.arrays import Indices
 from gmmtex.datasets.duplicates import signature_of
@@ -25,6 +26,8 @@ class Collection:
     groups: Indices
     duplicates: list[tuple[str, str]]
     skipped: dict[str, str]
+    given_test: NDArray[np.bool_] | None = None
+    """Which images the data's owner set apart for testing."""
 
     @classmethod
     def from_sources(
@@ -70,3 +73,14 @@ class Collection:
 
     def select(self, images: Indices) -> list[Picture]:
         return [self.pictures[i] for i in images]
+
+    def take(self, images: Indices) -> Self:
+        """These images alone, with the same classes."""
+        groups = np.unique(self.groups[images], return_inverse=True)[1]
+        given_test = None if self.given_test is None else self.given_test[images]
+        pictures, labels = self.select(images), self.labels[images]
+        return replace(self, pictures=pictures, labels=labels, groups=groups, given_test=given_test)
+
+    def for_training(self) -> Self:
+        """The images that a model may learn from: all but a given test part."""
+        return self if self.given_test is None else self.take(np.flatnonzero(~self.given_test))

@@ -19,7 +19,8 @@ from platformdirs import user_cache_path
 from gmmtex.arrays import Arrays
 from gmmtex.errors import InputError
 from gmmtex.runtime.array_files import DAMAGE, read_arrays, write_arrays
-from gmmtex.runtime.storage import DRAFT_SUFFIX, atomic_file
+from gmmtex.runtime.markers import DRAFT, opening_of
+from gmmtex.runtime.storage import replacing
 
 logger = logging.getLogger(__name__)
 
@@ -41,25 +42,37 @@ class CacheFolder:
 
     def entries(self) -> list[tuple[Path, int]]:
         """Each entry and its size, the longest unused first. Drafts count once they are abandoned."""
+        return [(path, size) for path, size in self._named_as_entries() if _is_entry(path)]
+
+    def _named_as_entries(self) -> list[tuple[Path, int]]:
         found = []
         for path in self.path.glob("*"):
             with suppress(OSError):  # another run removed it
                 status = path.stat()
-                abandoned = path.suffix == DRAFT_SUFFIX and time.time() - status.st_mtime > ABANDONED_SECONDS
+                abandoned = DRAFT.fullmatch(path.name) and time.time() - status.st_mtime > ABANDONED_SECONDS
                 if abandoned or re.fullmatch(r"[0-9a-f]{64}\.npz", path.name):
                     found.append((status.st_mtime, path, status.st_size))
         return [(path, size) for _, path, size in sorted(found)]
 
     def trim(self, bound: int) -> int:
         """Remove the longest unused entries until the rest fit `bound`. Returns their size."""
-        entries = self.entries()
+        entries = self._named_as_entries()
         total = sum(size for _, size in entries)
         for path, size in entries:
             if total <= bound and bound:
                 break
-            path.unlink(missing_ok=True)
+            if _is_entry(path):
+                path.unlink(missing_ok=True)
             total -= size
         return total
+
+
+def _is_entry(path: Path) -> bool:
+    """An entry opens with its own key. Anybody may name a file by a digest."""
+    try:
+        return path.is_file() and bool(DRAFT.fullmatch(path.name) or path.stem.encode() in opening_of(path))
+    except OSError:
+        return False
 
 
 class Cache:
@@ -108,7 +121,7 @@ class Cache:
         return self.put(key, compute()) if found is None else found
 
     def _write(self, folder: CacheFolder, key: str, arrays: Arrays) -> None:
-        with atomic_file(folder.path / f"{key}.npz", overwrite=True) as draft:
+        with replacing(folder.path / f"{key}.npz") as draft:
             write_arrays(draft, arrays, {"key": key, "arrays": list(arrays)})
             size = draft.stat().st_size
         self._on_disk = folder.trim(folder.bound) if self._on_disk is None else self._on_disk + size

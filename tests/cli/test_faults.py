@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from gmmtex.runtime.cache import CacheFolder
+from gmmtex.runtime.markers import MARKER
 from tests.config.test_config import ALIAS_BOMB
 from tests.textures import GMMTEX, mislabel
 
@@ -93,9 +94,22 @@ def test_a_full_disk_is_reported_and_loses_nothing(cli, clean):
     assert done.returncode == 1
     assert "without saving to the cache" in done.stderr
     assert "Error: out: " in done.stderr
-    assert sorted(os.listdir("out")) == ["predictions.csv", "report.html", "results.json"]  # noqa: PTH208
+    assert sorted(os.listdir("out")) == [MARKER, "predictions.csv", "report.html", "results.json"]  # noqa: PTH208
     cli("run", "paper.yaml", "--out", "again")
     assert Path("again/predictions.csv").read_text() == Path("out/predictions.csv").read_text() == clean
+
+
+@pytest.mark.parametrize("redirection", ["2>&1 | true", ">&- 2>/dev/full"])
+def test_files_are_written_whatever_happens_to_the_terminal(clean, textures, redirection):
+    (textures / "notes.txt").write_text("draws a warning")
+    line = f'"$@" run paper.yaml --out unseen {redirection}'
+    assert process(*GMMTEX, launcher=["bash", "-o", "pipefail", "-c", line, "-"]).returncode == 0
+    assert Path("unseen/predictions.csv").read_text() == clean
+
+
+def test_a_run_outlives_its_terminal(clean):
+    interrupted("gmmtex.report.run", "write_csv", 1, signal.SIGHUP, "run", "paper.yaml", "--out", "unseen")
+    assert Path("unseen/predictions.csv").read_text() == clean
 
 
 def test_two_runs_share_a_cache_and_damaged_entries_are_replaced(cli, clean):

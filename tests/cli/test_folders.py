@@ -75,10 +75,14 @@ def test_files_in_the_way_are_not_overwritten(cli, textures, tmp_path):
     (precious := tmp_path / "precious").write_text("mine")
     cli("train", textures, "--out", "model")
     for command in ("train", textures, "--out"), ("predict", "model", textures, "--csv"):
-        assert "--overwrite" in cli(*command, precious, status=1).err
-        assert precious.read_text() == "mine"
-    cli("train", textures, "--out", precious, "--overwrite")
-    assert "18 images" in cli("show", precious).out
+        for target in precious, textures / "blobs/0.png":
+            before = target.read_bytes()
+            assert "not gmmtex's own" in cli(*command, target, "--overwrite", status=1).err
+            assert target.read_bytes() == before
+    assert "pass --overwrite" in cli("train", textures, "--out", "model", status=1).err
+    cli("train", textures, "--out", "model", "--overwrite")
+    assert "is a model" in cli("predict", "model", textures, "--csv", "model", "--overwrite", status=1).err
+    assert "18 images" in cli("show", "model").out
 
 
 def test_skipping_bad_images_is_opt_in_and_recorded(cli, textures, tmp_path):

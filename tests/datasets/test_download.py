@@ -150,7 +150,7 @@ def test_offline_nothing_is_requested(server, cli, monkeypatch):
 def test_an_archive_fetched_by_hand_leaves_existing_classes_alone(data, cli, tmp_path):
     (data / "uiuc/T02_bark2").mkdir(parents=True)
     (data / "uiuc/T02_bark2/mine.png").touch()
-    (tmp_path / "all.zip").write_bytes(zipped(images(["set/T01", "set/T02"])))
+    (tmp_path / "all.zip").write_bytes(zipped({"/": b""} | images(["set/T01", "set/T02"])))
     assert "no checksum known" in cli("download", "uiuc", "--from", "all.zip").err
     assert [len(list(folder.iterdir())) for folder in sorted((data / "uiuc").iterdir())] == [3, 1]
 
@@ -163,11 +163,13 @@ def test_an_archive_fetched_by_hand_leaves_existing_classes_alone(data, cli, tmp
         (tarred(images(["2", "/2"])), "points out"),
         (tarred({"2": b""}, tarfile.SYMTYPE), "points out"),
         (tarred(images(["2"]))[:7000], "cut short"),
+        (tarred({"2/a.png": bytes(512), "2/b.png": bytes(512)})[:1024], "cut short"),
+        (tarred({"2/a.png": bytes(512), "2/b.png": bytes(512)})[:1100], "cut short"),
         (zipped(images(["2"]))[:7000], "cut short"),
         (zipped(images(["other"])), "no class folder"),
         (zipped({"2/a.png": bytes(200_000)}), "unpacks to more than"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_archive_leaves_nothing(data, tmp_path, monkeypatch, content, message):
     monkeypatch.setattr(archives, "ARCHIVE_BYTES", 100_000)

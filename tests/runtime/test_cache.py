@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -37,7 +39,10 @@ def test_the_longest_unused_entries_go_when_the_bound_is_passed(monkeypatch):
 
 def test_clearing_removes_entries_and_nothing_else(cli):
     on_disk().put(key_of(0), {"a": np.zeros(1)})
-    (mine := CacheFolder().path / "mine.npz").touch()
+    mine = [CacheFolder().path / name for name in ("mine.npz", "thesis.partial", f"{key_of(1)}.npz")]
+    for path in mine:
+        path.write_text("mine")
+        os.utime(path, (0, 0))
     assert "1 entries" in cli("cache").out
     assert "0 entries" in cli("cache", "clear").out
-    assert mine.exists()
+    assert all(path.exists() for path in mine)
