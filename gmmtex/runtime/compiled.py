@@ -1,60 +1,58 @@
-"""How hot loops are compiled: serial, without the GIL, once per installation, and with a notice."""
+"""How hot loops are compiled: serial, without the GIL, on first use, and once for all processes."""
 
-import hashlib
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
-from numba import njit
-from numba.core import event
+from numba import config
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.sigutils import normalize_signature
 from numba.extending import register_jitable
+
+from gmmtex.runtime.kernel_cache import KernelCache
 
 logger = logging.getLogger(__name__)
 
 inlined = register_jitable(forceinline=True, _nrt=False)
 """For a helper in a hot loop: no call, and no counting of references to its arrays. It cannot allocate."""
 
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """`numba.njit`, cached on disk. Use as `@kernel` or `@kernel(inline="always")`."""
+    """`numba.njit` for a module's function, kept on disk. Use as `@kernel` or `@kernel(fastmath=True)`."""
     if function is None:
         return partial(kernel, **options)
-    compile_ = partial(njit, function, nogil=True, error_model="numpy", **options)
-    try:
-        dispatcher: Any = compile_(cache=True)
-    except RuntimeError:  # numba found no writable folder, so each process compiles for itself
-        return compile_()
-    # numba watches only a kernel's own file, and would go on running old copies of what it calls.
-    with suppress(AttributeError):  # with NUMBA_DISABLE_JIT there is no cache
-        index = dispatcher._cache._cache_file
-        index._source_stamp = index._source_stamp, _compiled_sources()
-    return dispatcher
+    return function if config.DISABLE_JIT else _Kernel(function, _OPTIONS | options)
+
+
+class _Kernel(CPUDispatcher):
+    """numba's own cache watches one file, not what a kernel calls, and a failed write leaves it stale."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options)
+        self.stored = KernelCache(function)
+
+    @global_compiler_lock
+    def compile(self, signature: Any) -> Any:
+        types = tuple(normalize_signature(signature)[0])
+        if types not in self.overloads:
+            if code := self.stored.load(types, self.targetctx):
+                self.targetctx.insert_user_function(code.entry_point, code.fndesc, [code.library])
+                self.add_overload(code)
+            else:
+                _announce()
+                super().compile(signature)
+                self.stored.save(types, self.overloads[types])
+        return self.overloads[types].entry_point
+
+    def __reduce__(self) -> str:
+        """By name, so that a worker process uses its own stored code."""
+        return self.py_func.__qualname__
 
 
 @cache
-def _compiled_sources() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    compiled = (
-        source for source in sources if b"from numba" in source or b"gmmtex.runtime.compiled" in source
-    )
-    return hashlib.sha256(b"".join(compiled)).hexdigest()
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, compilation: Any) -> None:
-        if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("gmmtex."):
-            self.said = True
-            logger.info(
-                "Compiling what this command needs. It takes some seconds, and is kept for next time."
-            )
-
-    def on_end(self, compilation: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+def _announce() -> None:
+    logger.info("Compiling what this command needs. It takes some seconds, and is kept for next time.")

@@ -1,24 +1,107 @@
-import shutil
-import subprocess
+import importlib
+import os
+import pickle
 import sys
 from pathlib import Path
 
+import numba
+import pytest
+
 import gmmtex
+from gmmtex.runtime import compiled, kernel_cache
 
-CALLER = "from gmmtex.runtime.compiled import kernel\nfrom gmmtex.callee import value\n@kernel\ndef call(): return value()"
-PROGRAM = "import logging; logging.basicConfig(level='INFO'); from gmmtex.caller import call; print(call())"
+CALLER = """
+from gmmtex.callee import value
+from gmmtex.plain import OFFSET
+from gmmtex.runtime.compiled import kernel
+@kernel
+def call(): return value() + OFFSET
+"""
+CALLEE = "from gmmtex.runtime.compiled import inlined\n@inlined\ndef value(): return {}"
 
 
-def test_a_kernel_compiles_once_with_a_notice_and_again_when_its_callee_changes(tmp_path):
-    (package := tmp_path / "gmmtex").mkdir()
-    for name in "__init__.py", "compiled.py":
-        shutil.copy(Path(gmmtex.__file__).with_name(name), package)
-    (package / "caller.py").write_text(CALLER)
-    seen = []
-    for value in 1, 1, 22:
-        (package / "callee.py").write_text(
-            f"from gmmtex.runtime.compiled import inlined\n@inlined\ndef value(): return {value}"
-        )
-        done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=tmp_path, capture_output=True, text=True)
-        seen.append((done.stdout, "Compiling" in done.stderr))
-    assert seen == [("1\n", True), ("1\n", False), ("22\n", True)]
+@pytest.fixture
+def kernels(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    yield tmp_path / "gmmtex-kernels"
+    monkeypatch.undo()
+    numba.config.reload_config()
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch, kernels):
+    """Imports a kernel afresh, from a new folder, and gives its result and whether it was compiled."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    package = list(gmmtex.__path__)
+
+    def run(value=1, plain="OFFSET = 0"):
+        (folder := tmp_path / f"tree{len(list(tmp_path.iterdir()))}").mkdir()
+        for name, source in {"caller": CALLER, "callee": CALLEE.format(value), "plain": plain}.items():
+            (folder / f"{name}.py").write_text(source)
+            monkeypatch.delitem(sys.modules, f"gmmtex.{name}", raising=False)
+        monkeypatch.setattr(gmmtex, "__path__", [str(folder), *package])
+        kernel_cache._source.cache_clear()
+        kernel_cache._source_digest.cache_clear()
+        kernel = importlib.import_module("gmmtex.caller").call
+        assert pickle.loads(pickle.dumps(kernel)) is kernel
+        return kernel(), bool(kernel.stats.cache_misses)
+
+    return run
+
+
+def test_a_kernel_compiles_again_only_when_what_it_is_made_from_changes(call):
+    assert call() == (1, True)
+    assert call() == (1, False)
+    assert call(value=22) == (22, True)
+    assert call(plain="OFFSET = 5") == (6, True)
+    assert call(plain="OFFSET = 0  # a module without compiled code") == (1, False)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda b: b[:-900], lambda b: b[:900] + bytes(99) + b[999:]]
+)
+def test_a_damaged_file_is_a_miss_and_is_replaced(call, kernels, damage):
+    call()
+    [stored] = kernels.glob("*/*")
+    stored.write_bytes(damage(stored.read_bytes()))
+    assert [call(), call()] == [(1, True), (1, False)]
+
+
+def test_a_failed_save_never_leaves_old_code_in_force(call, kernels, monkeypatch):
+    def fill_disk(path, data):
+        path.touch()
+        raise OSError(28, "No space left on device")
+
+    call()
+    with monkeypatch.context() as full:
+        full.setattr(Path, "write_bytes", fill_disk)
+        assert call(value=22) == (22, True)
+    assert len(list(kernels.glob("*/*"))) == 1
+    assert call(value=22) == (22, True)
+
+
+def test_the_longest_unused_folders_go_and_no_others(call, kernels, monkeypatch):
+    monkeypatch.setattr(kernel_cache, "KEPT_FOLDERS", 2)
+    (kernels / "notes").mkdir(parents=True)
+    call(1), call(2)
+    for folder in kernels.iterdir():
+        os.utime(folder, (0, 0))
+    call(1), call(3)
+    assert len(list(kernels.iterdir())) == 3
+    assert (kernels / "notes").exists()
+    assert [call(1), call(2)] == [(1, False), (2, True)]
+
+
+def test_compiling_is_announced_once(call, caplog):
+    compiled._announce.cache_clear()
+    with caplog.at_level("INFO", "gmmtex"):
+        call(1), call(2)
+    assert caplog.text.count("Compiling") == 1
+
+
+def test_a_users_own_cached_function_is_stored_as_numba_stores_it(call, kernels, tmp_path):
+    call()
+    assert numba.njit(cache=True)(lambda: 7)() == 7
+    assert len(list(tmp_path.glob("runtime_*/*lambda*.nb[ic]"))) == 2
+    assert len(list(kernels.glob("*/*"))) == 1
