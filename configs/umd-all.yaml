@@ -3,7 +3,7 @@ dataset:
   name: umd
 regions: quadrants
 features: {kind: sobel-covariance, patch: 256, step: 32}
-mixture: {fit: em, components: 5, start: ordered}
+mixture: {fit: em, components: 5, start: ordered, regularisation: 1.0e-6}
 measure: {kind: spd, order: sorted}
 classifier: {kind: knn, neighbours: 5}
 splits: {train: 20, repeats: 10, seed: 0}

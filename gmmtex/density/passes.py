@@ -1,6 +1,6 @@
 """The two passes between points and a product grid. Each point touches only the units near it.
 
-Positions and widths are in units of the grid's spacing, as in `nearby_shares`.
+Positions and widths are in units of the grid's spacing, as in `nearby_responsibilities`.
 """
 
 import math
@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.mixtures.grid_assignment import nearby_shares
+from gmmtex.mixtures.grid_assignment import nearby_responsibilities
 from gmmtex.runtime.compiled import inlined, kernel
 from gmmtex.runtime.lanes import LANES, exp, lane_sum, load, scratch, splat, store
 
@@ -52,7 +52,7 @@ def _gifts(
 ) -> tuple[int, int]:
     """What a point gives to at most `window` units on one axis. Returns the first unit and their count."""
     if rule == SHARES:
-        return nearby_shares(position, n_units, width, gifts[:window])
+        return nearby_responsibilities(position, n_units, width, gifts[:window])
     nearest = int(min(max(position, 0.0), n_units - 1.0))
     if rule == MID_SIDE:
         unit = 1 / (math.sqrt(2) * width)

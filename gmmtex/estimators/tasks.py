@@ -16,7 +16,9 @@ ByView = dict[str, Arrays]
 
 def seed_of(config: Config, *identity: object) -> int:
     """A 32-bit seed from the run's seed and the thing's identity, and not from its place in a batch."""
-    return int.from_bytes(hashlib.sha256(ascii((config.splits.seed, *identity)).encode()).digest()[:4])
+    return int.from_bytes(
+        hashlib.sha256(ascii((config.mixture.seed_in(config.splits.seed), *identity)).encode()).digest()[:4]
+    )
 
 
 def describe(config: Config, views: Sequence[str], picture: Picture) -> dict[str, list[Floats]]:

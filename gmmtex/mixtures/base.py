@@ -10,6 +10,8 @@ from gmmtex.settings import Settings
 
 PointSets = Sequence[Floats] | Floats
 """Arrays (m, n), or one array (N, m, n)."""
+Weights = Sequence[Floats | None] | None
+"""For each set, a weight ≥ 0 for each point; or None if they count alike."""
 
 
 class MixtureFit(Settings):
@@ -18,12 +20,22 @@ class MixtureFit(Settings):
     sample_size: ClassVar[int] = 0
     """How many training points `learn` wants; 0 for a fit that learns nothing."""
 
+    def seed_in(self, run_seed: int) -> int:
+        """The seed from which the sets' seeds are derived, in a run that has `run_seed`."""
+        return run_seed
+
     def learn(self, sample: Floats, seed: int) -> Arrays:
         """What all mixtures share, from points (m, n) of training images only."""
         return {}
 
     @abstractmethod
-    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
+    def fit(
+        self,
+        point_sets: PointSets,
+        seeds: Sequence[int],
+        learned: Arrays,
+        weights: Weights = None,
+    ) -> tuple[Mixtures, int]:
         """One mixture per set of points (m, n), and the number of degenerate fits that were repaired.
 
         Sets may differ in m. A mixture depends on its own points and 32-bit seed, never on its batch.

@@ -1,4 +1,4 @@
-"""EM's E step: each component's share of each point, by Bayes' rule."""
+"""EM's E step: each component's responsibility for each point, by Bayes' rule."""
 
 import math
 
@@ -21,15 +21,16 @@ from gmmtex.runtime.lanes import (
 )
 
 NEGLIGIBLE = 46.0
-"""A density this far below a point's highest, in logarithms, gets no share of it; e^-46 is 1e-20."""
+"""A density this far below a point's highest, in logarithms, gets no responsibility; e^-46 is 1e-20."""
 
 
 @kernel
 def e_step(
-    tiles: Floats, present: Floats, weights: Floats, means: Floats, factors: Floats, shares: Floats
+    tiles: Floats, masses: Floats, weights: Floats, means: Floats, factors: Floats, responsibilities: Floats
 ) -> float:
-    """Replace the last shares (K, points), and return the log-likelihood up to a constant.
+    """Replace the last responsibilities (K, points), and return the log-likelihood up to a constant.
 
+    Both are weighted by the points' `masses`.
     `factors` are the covariances' Cholesky factors, each followed by three rows of zeros.
     """
     n_tiles, (components, dimension) = len(tiles), means.shape
@@ -44,7 +45,7 @@ def e_step(
     for tile in range(n_tiles):
         # The component that led here last time goes first, so that most others can be dropped early.
         for k in range(components):
-            if any_lane(load(shares, k * n_tiles + tile) > 0.5):
+            if any_lane(load(responsibilities, k * n_tiles + tile) > 0.5 * load(masses, tile)):
                 leader = k
                 break
         best = splat(-math.inf)
@@ -61,10 +62,10 @@ def e_step(
                 relative = select(gap > -NEGLIGIBLE, exp(maximum(gap, -NEGLIGIBLE)), 0.0)
             store(logs, k, relative)
             total += relative
-        scale = load(present, tile) / total
+        scale = load(masses, tile) / total
         for k in range(components):
-            store(shares, k * n_tiles + tile, load(logs, k) * scale)
-        likelihood += load(present, tile) * (best + log(total))
+            store(responsibilities, k * n_tiles + tile, load(logs, k) * scale)
+        likelihood += load(masses, tile) * (best + log(total))
     return lane_sum(likelihood)
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from gmmtex.arrays import Floats, Indices
+from gmmtex.arrays import Indices
 from gmmtex.mixtures.e_step import e_step
 from gmmtex.mixtures.kmeans import LLOYD_ITERATIONS, draw_centres, lloyd, ordered_centres
-from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
+from gmmtex.mixtures.m_step import begin_set, factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import order_by, tile_points
-from gmmtex.mixtures.separate import Parameters, SeparateFit
+from gmmtex.mixtures.separate import JoinedSets, Parameters, SeparateFit
 from gmmtex.runtime.compiled import kernel
 
 
@@ -24,20 +24,24 @@ class Em(SeparateFit):
     tolerance: float = Field(default=1e-3, ge=0)
     """The change in the mean log-likelihood below which EM stops."""
     max_iterations: int = Field(default=100, ge=0, le=1_000_000)
+    seed: int | None = Field(default=None, ge=0)
+    """Chooses the random starts in place of the run's seed, which then chooses only the splits."""
 
-    def _fit_all(self, points: Floats, bounds: Indices, seeds: Indices, out: Parameters) -> int:
-        if self.start == "ordered":
-            out[1][:] = [ordered_centres(points[low:high], self.components) for low, high in pairwise(bounds)]
+    def seed_in(self, run_seed: int) -> int:
+        return run_seed if self.seed is None else self.seed
+
+    def _fit_all(self, sets: JoinedSets, seeds: Indices, out: Parameters) -> int:
         draws = self.start == "k-means++"
-        # One component has every share, so its first M step is final.
+        for row, (low, high) in enumerate(() if draws else pairwise(sets.bounds)):
+            out[1][row] = ordered_centres(sets.points[low:high], sets.weights[low:high], self.components)
+        # One component is responsible for every point, so its first M step is final.
         rule = self.tolerance, self.max_iterations if self.components > 1 else 0
-        return _fit_all(points, bounds, seeds, draws, self.shrinkage, self.regularisation, *rule, out)
+        return _fit_all(sets, seeds, draws, self.shrinkage, self.regularisation or 0.0, *rule, out)
 
 
 @kernel
 def _fit_all(
-    points: Floats,
-    bounds: Indices,
+    sets: JoinedSets,
     seeds: Indices,
     draws: bool,
     shrinkage: float,
@@ -51,29 +55,31 @@ def _fit_all(
     work, factors, overall = workspace(size), np.zeros((components, size + 3, size)), np.zeros((size, size))
     repairs = 0
     for row in range(n_sets):
-        own = points[bounds[row] : bounds[row + 1]]
+        own, own_weights, ridge = begin_set(sets, row, regularisation)
         mixture = weights, means, covariances = out[0][row], out[1][row], out[2][row]
         labels = np.zeros(len(own), np.int64)
         if components > 1:
-            tiles, present = tile_points(own, np.arange(len(own)))
+            tiles, masses = tile_points(own, own_weights, np.arange(len(own)))
             if draws:
-                draw_centres(own, tiles, present, seeds[row], means)
-            labels, _ = lloyd(own, tiles, present, means, np.int64(LLOYD_ITERATIONS))
+                draw_centres(own, tiles, masses, seeds[row], means)
+            labels, _ = lloyd(own, tiles, masses, means, np.int64(LLOYD_ITERATIONS))
         order = order_by(labels, components)
-        tiles, present = tile_points(own, order)
-        shares = np.zeros((components, len(present)))
+        tiles, masses = tile_points(own, own_weights, order)
+        responsibilities = np.zeros((components, len(masses)))
+        total = 0.0
         for place in range(len(own)):
-            shares[labels[order[place]], place] = 1
+            total += masses[place]
+            responsibilities[labels[order[place]], place] = masses[place]
         if shrinkage:
-            moments(tiles, present, means[0], overall, work)
+            moments(tiles, masses, means[0], overall, work)
         previous, converged = -math.inf, False
         for iteration in range(max_iterations + 1):
             last = converged or iteration == max_iterations
-            repaired = m_step(tiles, shares, overall, shrinkage, regularisation, mixture, work)
+            repaired = m_step(tiles, responsibilities, overall, shrinkage, ridge, mixture, work)
             repaired |= factorise(covariances, factors, last)
             if last:
                 repairs += repaired
                 break
-            likelihood = e_step(tiles, present, weights, means, factors, shares) / len(own)
+            likelihood = e_step(tiles, masses, weights, means, factors, responsibilities) / total
             converged, previous = abs(likelihood - previous) < tolerance, likelihood
     return repairs

@@ -1,17 +1,18 @@
 """The ways to fit mixtures, by the name that `mixture.fit` gives, and `fit_mixtures`."""
 
 import logging
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gmmtex.arrays import Arrays, Floats, Indices, slices
+from gmmtex.arrays import Arrays, Floats, slices
 from gmmtex.errors import InputError
 from gmmtex.mixtures import checks
 from gmmtex.mixtures.anchored import Anchored
-from gmmtex.mixtures.base import MixtureFit
+from gmmtex.mixtures.base import MixtureFit, PointSets
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.em import Em
 from gmmtex.mixtures.one_iteration import OneIteration
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 FITS: dict[str, type[MixtureFit]] = {"em": Em, "one-iteration": OneIteration, "anchored": Anchored}
 
+PointWeights = list[Floats | None]
+
 LARGEST = 1e50
 """Squares of coordinates, divided by the least regularisation, must stay finite."""
 TASK_NUMBERS = 250_000
@@ -29,21 +32,41 @@ TASK_NUMBERS = 250_000
 
 
 def fit_mixtures(
-    points: ArrayLike,
+    points: ArrayLike | Iterable[ArrayLike],
     n_components: int = 5,
     *,
+    weights: Iterable[ArrayLike | None] | None = None,
     method: str = "em",
     random_state: int = 0,
     n_jobs: int | None = -1,
     **options: Any,
 ) -> Mixtures:
-    """One mixture of `n_components` Gaussians for each of N sets of m points, (N, m, n).
+    """Fit one Gaussian mixture to each of N sets of points.
 
-    `method` is a name in `FITS`, and `options` are that fit's settings. A method that learns does so from a
-    sample of all the points. Degenerate sets give valid mixtures, and one warning that counts them. The
-    result does not depend on `n_jobs`.
+    Parameters
+    ----------
+    points : array of shape (N, m, n), or N arrays of shape (m, n)
+        The sets, which may differ in m. Coordinates must be finite and within ±1e50.
+    n_components : int, default=5
+    weights : N arrays of shape (m,), optional
+        A weight of 3 counts as three copies of the point, and 0 as none. None weighs a set's points alike.
+    method : {"em", "one-iteration", "anchored"}, default="em"
+        `anchored` learns its anchors from a sample of all the points.
+    random_state : int, default=0
+    n_jobs : int, default=-1
+        Threads. The result does not depend on it.
+    **options
+        The method's settings, such as `shrinkage` and `regularisation`.
 
-    Raises `InputError` for a wrong shape, a value that is not finite or is beyond ±1e50, or a wrong option.
+    Returns
+    -------
+    Mixtures
+        Degenerate sets give valid mixtures, and one warning that counts them.
+
+    Raises
+    ------
+    InputError
+        For a wrong shape, value or option.
     """
     if "components" in options:
         raise InputError("Give the number of components as n_components.")
@@ -51,16 +74,16 @@ def fit_mixtures(
     if not isinstance(random_state, int | np.integer) or random_state < 0:
         raise InputError(f"random_state is {random_state!r:.60}. Give a whole number, 0 or more.")
     with single_threaded():
-        return _fit(fit, _point_sets(points), int(random_state), n_jobs)
+        sets = _point_sets(points)
+        return _fit(fit, sets, _point_weights(weights, sets), fit.seed_in(int(random_state)), n_jobs)
 
 
-def _fit(fit: MixtureFit, sets: Floats, random_state: int, n_jobs: int | None) -> Mixtures:
+def _fit(fit: MixtureFit, sets: PointSets, weights: PointWeights, seed: int, n_jobs: int | None) -> Mixtures:
     # One seed per set, so that a set's mixture stays the same when others are appended.
-    seeds = np.random.SeedSequence(random_state).generate_state(len(sets))
-    learned = (
-        fit.learn(_sample(sets, fit.sample_size, random_state), int(seeds[0])) if fit.sample_size else {}
-    )
-    tasks = [(sets[rows], seeds[rows]) for rows in slices(len(sets), max(1, TASK_NUMBERS // sets[0].size))]
+    seeds = np.random.SeedSequence(seed).generate_state(len(sets)).tolist()
+    learned = fit.learn(_sample(sets, weights, fit.sample_size, seed), seeds[0]) if fit.sample_size else {}
+    per_task = max(1, TASK_NUMBERS * len(sets) // sum(own.size for own in sets))
+    tasks = [(sets[rows], seeds[rows], weights[rows]) for rows in slices(len(sets), per_task)]
     batches, repairs = zip(*run_tasks(partial(_fit_task, fit, learned), tasks, n_jobs=n_jobs), strict=True)
     if sum(repairs):
         logger.warning(
@@ -71,20 +94,66 @@ def _fit(fit: MixtureFit, sets: Floats, random_state: int, n_jobs: int | None) -
     return Mixtures.concatenate(batches) if len(batches) > 1 else batches[0]
 
 
-def _point_sets(points: ArrayLike) -> Floats:
-    sets = checks.real_array("points", points, largest=LARGEST)
-    if sets.ndim != 3 or not sets.size:
-        hint = " For a single set, give points[None]." if sets.ndim == 2 else ""
-        raise InputError(f"points has the shape {sets.shape}. Give (N, m, n), with no empty axis.{hint}")
+def _fit_task(
+    fit: MixtureFit, learned: Arrays, task: tuple[PointSets, list[int], PointWeights]
+) -> tuple[Mixtures, int]:
+    sets, seeds, weights = task
+    return fit.fit(sets, seeds, learned, weights)
+
+
+def _point_sets(points: Any) -> PointSets:
+    shapes = "Give (N, m, n), or a list of arrays (m, n), with no empty axis."
+    if hasattr(points, "shape") and getattr(points, "dtype", None) != np.object_:
+        array = checks.real_array("points", points, largest=LARGEST)
+        if array.ndim != 3 or not array.size:
+            hint = " For a single set, give points[None]." if array.ndim == 2 else ""
+            raise InputError(f"points has the shape {array.shape}. {shapes}{hint}")
+        return array
+    given = enumerate(points if isinstance(points, Iterable) else ())
+    sets = [checks.real_array(f"points[{row}]", own, largest=LARGEST) for row, own in given]
+    if not sets:
+        raise InputError(f"points holds no set. {shapes}")
+    for row, own in enumerate(sets):
+        if own.ndim != 2 or not own.size:
+            hint = " For a single set, give [points]." if own.ndim == 1 else ""
+            raise InputError(f"points[{row}] has the shape {own.shape}. {shapes}{hint}")
+        if own.shape[1] != sets[0].shape[1]:
+            raise InputError(
+                f"points[{row}] has {own.shape[1]} coordinates and points[0] has {sets[0].shape[1]}. "
+                "Sets may differ only in their number of points."
+            )
     return sets
 
 
-def _sample(sets: Floats, size: int, seed: int) -> Floats:
-    total = len(sets) * sets.shape[1]
-    chosen = np.random.default_rng(seed).choice(total, min(size, total), replace=False)
-    return sets[np.divmod(chosen, sets.shape[1])]
+def _point_weights(weights: Any, sets: PointSets) -> PointWeights:
+    if weights is None:
+        return [None] * len(sets)
+    given = list(weights) if isinstance(weights, Iterable) else []
+    if len(given) != len(sets):
+        raise InputError(f"weights must hold one array for each set: {len(sets)}, not {len(given)}.")
+    return [
+        None if own is None else _checked_weights(f"weights[{row}]", own, len(sets[row]))
+        for row, own in enumerate(given)
+    ]
 
 
-def _fit_task(fit: MixtureFit, learned: Arrays, task: tuple[Floats, Indices]) -> tuple[Mixtures, int]:
-    sets, seeds = task
-    return fit.fit(sets, seeds.tolist(), learned)
+def _checked_weights(name: str, values: ArrayLike, count: int) -> Floats:
+    weights = checks.real_array(name, values, largest=LARGEST)
+    if weights.shape != (count,):
+        raise InputError(f"{name} has the shape {weights.shape}. Give one weight per point, ({count},).")
+    if weights.min() < 0:
+        raise InputError(f"{name}[{weights.argmin()}] is {weights.min():g}. No weight can be negative.")
+    if not weights.any():
+        raise InputError(f"{name} is 0 for every point, which leaves nothing to fit. Leave the set out.")
+    return weights
+
+
+def _sample(sets: PointSets, weights: PointWeights, size: int, seed: int) -> Floats:
+    """`size` points, drawn by weight. Whole-number weights give the sample that repeated points would."""
+    pairs = zip(sets, weights, strict=True)
+    masses = np.concatenate([np.ones(len(points)) if own is None else own for points, own in pairs])
+    ends, rng = masses.cumsum(), np.random.default_rng(seed)
+    if ends[-1] < 2**53 and (masses == masses.round()).all():
+        draws = rng.choice(int(ends[-1]), min(size, int(ends[-1])), replace=False)
+        return np.concatenate(sets)[ends.searchsorted(draws, side="right")]
+    return np.concatenate(sets)[rng.choice(len(masses), size, p=masses / masses.sum())]

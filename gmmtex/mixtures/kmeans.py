@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.mixtures.point_tiles import tile_points
+from gmmtex.mixtures.point_tiles import EMPTY, tile_points
 from gmmtex.runtime.compiled import kernel
 from gmmtex.runtime.lanes import LANES, Lanes, lane_sum, load, minimum, scratch, select, splat, store
 
@@ -31,41 +31,45 @@ def k_means(
 ) -> Clusters:
     """Cluster one or more finite points (m, n)."""
     points = np.require(points, np.float64, ["C", "W"])
-    tiles, present = tile_points(points, np.arange(len(points)))
+    tiles, masses = tile_points(points, np.ones(len(points)), np.arange(len(points)))
     centres = np.zeros((n_clusters, points.shape[1]))
-    draw_centres(points, tiles, present, int(seed), centres)
-    return Clusters(centres, *lloyd(points, tiles, present, centres, int(max_iterations)))
+    draw_centres(points, tiles, masses, int(seed), centres)
+    return Clusters(centres, *lloyd(points, tiles, masses, centres, int(max_iterations)))
 
 
-def ordered_centres(points: Floats, n_clusters: int) -> Floats:
-    """A start without random numbers: the means of equal groups, in the order of the first coordinate."""
-    bounds = np.arange(n_clusters + 1) * len(points) // n_clusters
-    sums = np.add.reduceat(points[points[:, 0].argsort(kind="stable")], bounds[:-1])
-    return sums / np.maximum(bounds[1:] - bounds[:-1], 1)[:, None]
+def ordered_centres(points: Floats, weights: Floats, n_clusters: int) -> Floats:
+    """A start without random numbers: the means of groups of equal weight along the first coordinate."""
+    order = points[:, 0].argsort(kind="stable")
+    edges = np.concatenate([[0], weights[order].cumsum()])
+    bounds = np.arange(n_clusters + 1)[:, None] * edges[-1] / n_clusters
+    lows, highs = bounds[:-1], bounds[1:]
+    if (weights == weights.round()).all():  # they count copies, and a copy is never cut
+        lows, highs = np.floor(lows), np.maximum(np.floor(highs), np.floor(lows) + 1)
+    return np.diff(edges.clip(lows, highs)) / (highs - lows) @ points[order]
 
 
 @kernel
 def lloyd(
-    points: Floats, tiles: Floats, present: Floats, centres: Floats, max_iterations: int
+    points: Floats, tiles: Floats, masses: Floats, centres: Floats, max_iterations: int
 ) -> tuple[Indices, float]:
     """Move `centres` until they rest, and return the labels and the inertia. An empty cluster stays put."""
     (count, dimension), n_clusters = points.shape, len(centres)
-    labels, sizes, sums = np.zeros(count, np.int64), np.zeros(n_clusters, np.int64), np.zeros(centres.shape)
-    sizes[0] = count
+    labels, sizes, sums = np.zeros(count, np.int64), np.zeros(n_clusters), np.zeros(centres.shape)
     for point in range(count):
+        sizes[0] += masses[point]
         for j in range(dimension):
-            sums[0, j] += points[point, j]
+            sums[0, j] += masses[point] * points[point, j]
     scatter = splat(0.0)
     for j in range(dimension):
-        mean = sums[0, j] / count
+        mean = sums[0, j] / sizes[0]
         for tile in range(len(tiles)):
             offset = load(tiles, tile * dimension + j) - mean
-            scatter += offset * offset * load(present, tile)
-    rest = TOLERANCE * lane_sum(scatter) / points.size
+            scatter += offset * offset * load(masses, tile)
+    rest = TOLERANCE * lane_sum(scatter) / (sizes[0] * dimension)
 
     nearest, settled, inertia = scratch(len(tiles)), False, 0.0
     for iteration in range(max_iterations + 1):
-        inertia = _assign(tiles, present, centres, nearest)
+        inertia = _assign(tiles, masses, centres, nearest)
         if settled or inertia == 0 or iteration == max_iterations:
             break
         # Few points change sides, so moving only those between the sums is far quicker than adding anew.
@@ -73,14 +77,14 @@ def lloyd(
             old, new = labels[point], int(nearest[point])
             if old != new:
                 labels[point] = new
-                sizes[old] -= 1
-                sizes[new] += 1
+                sizes[old] -= masses[point]
+                sizes[new] += masses[point]
                 for j in range(dimension):
-                    sums[old, j] -= points[point, j]
-                    sums[new, j] += points[point, j]
+                    sums[old, j] -= masses[point] * points[point, j]
+                    sums[new, j] += masses[point] * points[point, j]
         movement = 0.0
         for k in range(n_clusters):
-            for j in range(dimension if sizes[k] else 0):
+            for j in range(dimension if sizes[k] > EMPTY else 0):
                 shift = sums[k, j] / sizes[k] - centres[k, j]
                 centres[k, j] = sums[k, j] / sizes[k]
                 movement += shift * shift
@@ -93,15 +97,16 @@ def lloyd(
 
 
 @kernel
-def draw_centres(points: Floats, tiles: Floats, present: Floats, seed: int, centres: Floats) -> None:
+def draw_centres(points: Floats, tiles: Floats, masses: Floats, seed: int, centres: Floats) -> None:
     """Fill `centres` with points by greedy k-means++."""
     count, dimension = points.shape
     n_tiles, trials = len(tiles), np.zeros((TRIALS, dimension))
-    # Squared distances to the nearest centre, so far and with each trial. The first draw sees equal ones.
+    # Weighted squared distances to the nearest centre, so far and with each trial. The first draw sees 1s.
     gaps, tried, totals = scratch(n_tiles), scratch(TRIALS * n_tiles), np.zeros(TRIALS)
+    total = 0.0
     for tile in range(n_tiles):
-        store(gaps, tile, load(present, tile))
-    total = float(count)
+        store(gaps, tile, load(masses, tile))
+        total += lane_sum(load(masses, tile))
     for k in range(len(centres)):
         for trial in range(TRIALS):
             point = _draw(gaps, total * _uniform(seed, k * TRIALS + trial if k else 0), count)
@@ -109,10 +114,10 @@ def draw_centres(points: Floats, tiles: Floats, present: Floats, seed: int, cent
                 trials[trial, j] = points[point, j] if total > 0 else centres[0, j]
             totals[trial] = 0
         for tile in range(n_tiles):
-            known = load(gaps, tile) if k else select(load(present, tile) > 0, math.inf, 0.0)
+            known = load(gaps, tile) if k else splat(math.inf)
             distances = _distances(tiles, tile, trials, 0)
             for trial in range(TRIALS):
-                gap = minimum(distances[trial], known)
+                gap = minimum(distances[trial] * load(masses, tile), known)
                 store(tried, trial * n_tiles + tile, gap)
                 totals[trial] += lane_sum(gap)
         best = 0
@@ -149,7 +154,7 @@ def _uniform(seed: int, draw: int) -> float:
 
 
 @kernel
-def _assign(tiles: Floats, present: Floats, centres: Floats, nearest: Floats) -> float:
+def _assign(tiles: Floats, masses: Floats, centres: Floats, nearest: Floats) -> float:
     """Write each point's nearest centre, the first of equals, and return the inertia."""
     inertia = splat(0.0)
     for tile in range(len(tiles)):
@@ -160,7 +165,7 @@ def _assign(tiles: Floats, present: Floats, centres: Floats, nearest: Floats) ->
                 label = select(distances[offset] < least, first + offset, label)
                 least = minimum(distances[offset], least)
         store(nearest, tile, label)
-        inertia += least * load(present, tile)
+        inertia += least * load(masses, tile)
     return lane_sum(inertia)
 
 

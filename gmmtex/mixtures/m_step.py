@@ -1,16 +1,19 @@
-"""The M step that the fits share: weights, means and covariances from each component's shares."""
+"""The M step that the fits share: weights, means and covariances from each component's responsibilities."""
 
 import math
 
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.mixtures.separate import Parameters
+from gmmtex.mixtures.point_tiles import EMPTY
+from gmmtex.mixtures.separate import JoinedSets, Parameters
 from gmmtex.runtime.compiled import kernel
 from gmmtex.runtime.lanes import any_lane, lane_sum, load, scratch, splat, sqrt, store
 
-EMPTY = 1e-9
-"""A component whose shares add up to less than this part of one point is empty."""
+RELATIVE = 1e-6
+"""The default regularisation, as a part of the variance within components."""
+FLAT = 1e-13
+"""A spread below this part of the mean is rounding."""
 CHUNK = 16
 """Tiles centred at a time, so that their products are read from the processor's cache."""
 STRIDE = CHUNK + 1
@@ -25,32 +28,53 @@ def workspace(dimension: int) -> Floats:
 
 
 @kernel
+def begin_set(sets: JoinedSets, row: int, regularisation: float) -> tuple[Floats, Floats, Floats]:
+    """One set's points, their weights scaled exactly so that `EMPTY` applies, and a diagonal for `m_step`."""
+    low, count = sets.bounds[row], sets.bounds[row + 1] - sets.bounds[row]
+    weights, diagonal, heaviest = np.zeros(count), np.zeros(sets.points.shape[1]), 0.0
+    for point in range(count):
+        heaviest = max(heaviest, sets.weights[low + point])
+    unit = math.ldexp(1.0, math.frexp(heaviest)[1] - 1)
+    for point in range(count):
+        weights[point] = sets.weights[low + point] / unit
+    for i in range(len(diagonal)):
+        diagonal[i] = regularisation
+    return sets.points[low : low + count], weights, diagonal
+
+
+@kernel
 def m_step(
     tiles: Floats,
-    shares: Floats,
+    responsibilities: Floats,
     overall: Floats,
     shrinkage: float,
-    regularisation: float,
+    regularisation: Floats,
     mixture: Parameters,
     work: Floats,
 ) -> bool:
-    """Fill `mixture` from shares (K, points). Returns whether a component was empty or lay on a single point.
+    """Fill `mixture` from weighted responsibilities (K, points). True if a component is empty or a point.
 
-    Each covariance is (1 − shrinkage)·its own + shrinkage·`overall` + regularisation·I. An empty component
-    becomes a copy of the heaviest and takes half of its weight, which leaves the density as it is.
+    Each covariance is (1 − shrinkage)·its own + shrinkage·`overall` + diag(`regularisation`), which is chosen
+    here if it is still 0. An empty component becomes a copy of the heaviest and takes half of its weight,
+    which leaves the density as it is.
     """
     weights, means, covariances = mixture
     components, dimension = means.shape
     total, degenerate = 0.0, False
     for k in range(components):
-        weights[k] = moments(tiles, shares[k], means[k], covariances[k], work)
+        weights[k] = moments(tiles, responsibilities[k], means[k], covariances[k], work)
         total += weights[k]
+    for k in range(components):
+        weights[k] /= total
+    if regularisation[0] == 0:
+        _follow_scale(weights, means, covariances, regularisation)
+    for k in range(components):
         collapsed = True
         for i in range(dimension):
-            collapsed &= math.sqrt(covariances[k, i, i]) <= 1e-13 * abs(means[k, i])
+            collapsed &= math.sqrt(covariances[k, i, i]) <= FLAT * abs(means[k, i])
             for j in range(dimension):
                 covariances[k, i, j] = (1 - shrinkage) * covariances[k, i, j] + shrinkage * overall[i, j]
-            covariances[k, i, i] += regularisation
+            covariances[k, i, i] += regularisation[i]
         degenerate |= collapsed
     for k in range(components):
         if weights[k] == 0:
@@ -62,14 +86,35 @@ def m_step(
                 means[k, i] = means[heaviest, i]
                 for j in range(dimension):
                     covariances[k, i, j] = covariances[heaviest, i, j]
-    for k in range(components):
-        weights[k] /= total
     return degenerate
 
 
 @kernel
-def moments(tiles: Floats, shares: Floats, mean: Floats, covariance: Floats, work: Floats) -> float:
-    """Write the weighted mean and covariance, and return the sum of the shares: 0 if they are `EMPTY`."""
+def _follow_scale(weights: Floats, means: Floats, covariances: Floats, regularisation: Floats) -> None:
+    """Regularise each coordinate by its variance within components, which far clusters do not inflate.
+
+    Where the components lie on single values, the variance between them stands in. A constant coordinate
+    borrows from the widest one, and a constant set from its distance to the origin.
+    """
+    components, dimension = means.shape
+    widest = furthest = 0.0
+    for i in range(dimension):
+        mean = within = between = 0.0
+        for k in range(components):
+            mean += weights[k] * means[k, i]
+        for k in range(components):
+            within += weights[k] * covariances[k, i, i]
+            between += weights[k] * (means[k, i] - mean) * (means[k, i] - mean)
+        if math.sqrt(within + between) > FLAT * abs(mean):
+            regularisation[i] = max(within, RELATIVE * between)
+        widest, furthest = max(widest, regularisation[i]), max(furthest, mean * mean)
+    for i in range(dimension):
+        regularisation[i] = max(RELATIVE * (regularisation[i] or widest or furthest or 1.0), 1e-200)
+
+
+@kernel
+def moments(tiles: Floats, responsibilities: Floats, mean: Floats, covariance: Floats, work: Floats) -> float:
+    """Write the weighted mean and covariance, and return the total weight: 0 if it is `EMPTY`."""
     n_tiles, dimension, _ = tiles.shape
     for i in range(dimension):
         store(work, i, splat(0.0))
@@ -77,11 +122,11 @@ def moments(tiles: Floats, shares: Floats, mean: Floats, covariance: Floats, wor
             covariance[i, j] = 0
     counts = splat(0.0)
     for tile in range(n_tiles):
-        share = load(shares, tile)
-        if any_lane(share > 0):
-            counts += share
+        mass = load(responsibilities, tile)
+        if any_lane(mass > 0):
+            counts += mass
             for i in range(dimension):
-                store(work, i, load(work, i) + share * load(tiles, tile * dimension + i))
+                store(work, i, load(work, i) + mass * load(tiles, tile * dimension + i))
     count = lane_sum(counts)
     if count < EMPTY:
         return 0.0
@@ -90,9 +135,9 @@ def moments(tiles: Floats, shares: Floats, mean: Floats, covariance: Floats, wor
 
     filled = 0
     for tile in range(n_tiles):
-        share = load(shares, tile)
-        if any_lane(share > 0):
-            root = sqrt(share)
+        mass = load(responsibilities, tile)
+        if any_lane(mass > 0):
+            root = sqrt(mass)
             for i in range(dimension):
                 store(work, i * STRIDE + filled, root * (load(tiles, tile * dimension + i) - mean[i]))
             filled += 1
@@ -131,7 +176,7 @@ def factorise(covariances: Floats, factors: Floats, with_margin: bool) -> bool:
     """Write the Cholesky factors. Returns whether a covariance's diagonal had to be raised first.
 
     At large scales the regularisation vanishes in rounding. The diagonal then grows by the least tried
-    share of itself that works. `with_margin` factorises a slightly smaller matrix, so that the covariance
+    part of itself that works. `with_margin` factorises a slightly smaller matrix, so that the covariance
     also passes any other Cholesky routine, whose rounding differs.
     """
     components, size, _ = covariances.shape

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.mixtures.grid_assignment import nearby_shares
-from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
+from gmmtex.mixtures.grid_assignment import nearby_responsibilities
+from gmmtex.mixtures.m_step import begin_set, factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import tile_points
-from gmmtex.mixtures.separate import Parameters, SeparateFit
+from gmmtex.mixtures.separate import JoinedSets, Parameters, SeparateFit
 from gmmtex.runtime.compiled import kernel
 
 REACH = 10
@@ -19,40 +19,36 @@ class OneIteration(SeparateFit):
     It uses no random numbers, and its components come in the order of the grid.
     """
 
-    def _fit_all(self, points: Floats, bounds: Indices, seeds: Indices, out: Parameters) -> int:
-        return _fit_all(points, bounds, self.shrinkage, self.regularisation, out)
+    def _fit_all(self, sets: JoinedSets, seeds: Indices, out: Parameters) -> int:
+        return _fit_all(sets, self.shrinkage, self.regularisation or 0.0, out)
 
 
 @kernel
-def _fit_all(
-    points: Floats, bounds: Indices, shrinkage: float, regularisation: float, out: Parameters
-) -> int:
+def _fit_all(sets: JoinedSets, shrinkage: float, regularisation: float, out: Parameters) -> int:
     n_sets, components, size = out[1].shape
     work, factors, overall = workspace(size), np.zeros((components, size, size)), np.zeros((size, size))
     repairs = 0
     for row in range(n_sets):
-        own, mixture = points[bounds[row] : bounds[row + 1]], (out[0][row], out[1][row], out[2][row])
-        tiles, present = tile_points(own, np.arange(len(own)))
-        shares = np.zeros((components, len(present)))
-        _share_along_grid(own, shares)
+        own, own_weights, ridge = begin_set(sets, row, regularisation)
+        mixture = out[0][row], out[1][row], out[2][row]
+        tiles, masses = tile_points(own, own_weights, np.arange(len(own)))
+        responsibilities = np.zeros((components, len(masses)))
+        _assign_along_grid(own, masses, responsibilities)
         if shrinkage:
-            moments(tiles, present, mixture[1][0], overall, work)
-        repaired = m_step(tiles, shares, overall, shrinkage, regularisation, mixture, work)
+            moments(tiles, masses, mixture[1][0], overall, work)
+        repaired = m_step(tiles, responsibilities, overall, shrinkage, ridge, mixture, work)
         repairs += factorise(mixture[2], factors, np.bool_(True)) | repaired
     return repairs
 
 
 @kernel
-def _share_along_grid(points: Floats, shares: Floats) -> None:
-    components, nearby = len(shares), np.zeros(2 * REACH + 1)
-    if components == 1:
-        shares[0, : len(points)].fill(1)
-        return
+def _assign_along_grid(points: Floats, weights: Floats, responsibilities: Floats) -> None:
+    components, nearby = len(responsibilities), np.zeros(2 * REACH + 1)
     low = high = points[0, 0]
     for point in range(len(points)):
         low, high = min(low, points[point, 0]), max(high, points[point, 0])
     for point in range(len(points)):
         fraction = (points[point, 0] - low) / (high - low) if high > low else 0.5
-        first, count = nearby_shares(fraction * components, components, 1.0, nearby)
+        first, count = nearby_responsibilities(fraction * components, components, 1.0, nearby)
         for unit in range(count):
-            shares[first + unit, point] = nearby[unit]
+            responsibilities[first + unit, point] = weights[point] * nearby[unit]

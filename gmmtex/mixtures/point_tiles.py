@@ -1,6 +1,6 @@
 """The layout that the fits compute in: one SIMD lane holds one point.
 
-Points (m, n) become tiles (⌈m / LANES⌉, n, LANES). One number per point, such as a component's share of it,
+Points (m, n) become tiles (⌈m / LANES⌉, n, LANES). One number per point, such as its weight,
 is a row of ⌈m / LANES⌉·LANES numbers in the same order.
 """
 
@@ -10,20 +10,23 @@ from gmmtex.arrays import Floats, Indices
 from gmmtex.runtime.compiled import kernel
 from gmmtex.runtime.lanes import LANES, scratch
 
+EMPTY = 1e-9
+"""A cluster or component with less weight than this is empty. The heaviest point weighs between 1 and 2."""
+
 
 @kernel
-def tile_points(points: Floats, order: Indices) -> tuple[Floats, Floats]:
-    """The points as tiles, in `order`, and a row that is 1 for a point and 0 for the copies that fill up."""
+def tile_points(points: Floats, weights: Floats, order: Indices) -> tuple[Floats, Floats]:
+    """The points as tiles, in `order`, and their weights as a row of masses: 0 for those that fill up."""
     count, dimension = points.shape
     n_tiles = (count + LANES - 1) // LANES
     tiles = scratch(n_tiles * dimension).reshape(n_tiles, dimension, LANES)
-    present = scratch(n_tiles)
+    masses = scratch(n_tiles)
     for place in range(n_tiles * LANES):
         point = order[min(place, count - 1)]
-        present[place] = place < count
+        masses[place] = weights[point] if place < count else 0.0
         for j in range(dimension):
             tiles[place // LANES, j, place % LANES] = points[point, j]
-    return tiles, present
+    return tiles, masses
 
 
 @kernel

@@ -2,16 +2,26 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats, Indices
-from gmmtex.mixtures.base import MixtureFit, PointSets
+from gmmtex.errors import InputError
+from gmmtex.mixtures.base import MixtureFit, PointSets, Weights
 from gmmtex.mixtures.batch import Mixtures
 
 Parameters = tuple[Floats, Floats, Floats]
 """Weights, means and covariances."""
+
+
+class JoinedSets(NamedTuple):
+    """Sets one after another: set i has the rows from `bounds[i]` to `bounds[i + 1]`."""
+
+    points: Floats
+    weights: Floats
+    bounds: Indices
 
 
 class SeparateFit(MixtureFit):
@@ -20,21 +30,38 @@ class SeparateFit(MixtureFit):
     components: int = Field(default=5, ge=1, le=1024)
     shrinkage: float = Field(default=0.0, ge=0, le=1)
     """How far each covariance moves toward that of the whole set."""
-    regularisation: float = Field(default=1e-6, ge=1e-100, le=1e100)
-    """Added to each covariance's diagonal."""
+    regularisation: float | None = Field(default=None, ge=1e-100, le=1e100)
+    """Added to each covariance's diagonal. By default a millionth of the coordinate's variance."""
 
-    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
-        if isinstance(point_sets, np.ndarray):  # sets of one size need no copy
-            points = np.require(point_sets, np.float64, ["C", "W"]).reshape(-1, point_sets.shape[2])
-            bounds = np.arange(0, len(points) + 1, point_sets.shape[1])
-        else:
-            points = np.ascontiguousarray(np.concatenate(point_sets, dtype=np.float64))
-            bounds = np.cumsum([0, *map(len, point_sets)])
-        shape, size = (len(point_sets), self.components), points.shape[1]
+    def fit(
+        self,
+        point_sets: PointSets,
+        seeds: Sequence[int],
+        learned: Arrays,
+        weights: Weights = None,
+    ) -> tuple[Mixtures, int]:
+        sets = _join(point_sets, weights)
+        shape, size = (len(point_sets), self.components), sets.points.shape[1]
         out = np.zeros(shape), np.zeros((*shape, size)), np.zeros((*shape, size, size))
-        repairs = self._fit_all(points, bounds, np.array(seeds, dtype=np.int64), out)
+        repairs = self._fit_all(sets, np.array(seeds, dtype=np.int64), out)
         return Mixtures.unchecked(*out), repairs
 
     @abstractmethod
-    def _fit_all(self, points: Floats, bounds: Indices, seeds: Indices, out: Parameters) -> int:
-        """Fill row i of `out` from `points[bounds[i]:bounds[i + 1]]`, and count the repaired fits."""
+    def _fit_all(self, sets: JoinedSets, seeds: Indices, out: Parameters) -> int:
+        """Fill one row of `out` for each set, and count the repaired fits."""
+
+
+def _join(point_sets: PointSets, weights: Weights) -> JoinedSets:
+    """The sets without their points of no weight."""
+    points = np.ascontiguousarray(np.concatenate(point_sets, dtype=np.float64))
+    joined, bounds = np.ones(len(points)), np.cumsum([0, *map(len, point_sets)])
+    for row, own in enumerate(() if weights is None else weights):
+        if own is not None:
+            joined[bounds[row] : bounds[row + 1]] = own
+    if joined.all():
+        return JoinedSets(points, joined, bounds)
+    kept = np.flatnonzero(joined)
+    bounds = kept.searchsorted(bounds)
+    if (empty := np.diff(bounds) == 0).any():
+        raise InputError(f"weights[{empty.argmax()}] is 0 for every point, which leaves nothing to fit.")
+    return JoinedSets(points[kept], joined[kept], bounds)
