@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `gmmtex --help` loads neither numba nor scikit-learn.
 _HOMES = {

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
+from gmmtex.estimators.pipeline import Pipeline
 
 from gmmtex.cli.terminal import attach
 from gmmtex.config.files import load_config
 from gmmtex.datasets.synthetic import TRAITS, made_set
 from gmmtex.estimators.classifier import TextureClassifier
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.results import Accuracy
 from gmmtex.features.invariant import Invariant

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gmmtex.estimators.pipeline import Pipeline
 from sklearn.metrics import roc_auc_score
 
 from gmmtex.arrays import Bools, Floats, Indices
@@ -11,7 +12,6 @@ from gmmtex.config.files import load_config
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.splits import Split
 from gmmtex.estimators.model import train
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.heads.base import Verdicts
 from gmmtex.heads.calibration import probabilities, unfamiliar
 from scripts.published import publish

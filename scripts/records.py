@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from gmmtex.estimators.pipeline import Pipeline
 
 from gmmtex.arrays import Floats
 from gmmtex.cli.terminal import attach, report_error
@@ -10,7 +11,6 @@ from gmmtex.config.files import load_config
 from gmmtex.datasets.catalogue import CATALOGUE
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import Unavailable
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.experiments.results import Accuracy
 from gmmtex.runtime.cache import CacheFolder

@@ -8,7 +8,8 @@ import pytest
 from typer.main import get_command
 
 from gmmtex.cli.main import app
-from gmmtex.config.schema import SLOTS, Config
+from gmmtex.config.parts import SLOTS
+from gmmtex.config.schema import Config
 from gmmtex.config.yaml_text import parse_yaml
 from gmmtex.datasets.dataset import Dataset
 from gmmtex.datasets.splits import Splits

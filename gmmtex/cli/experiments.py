@@ -33,8 +33,8 @@ def _add_stage(stage: str) -> None:
     ) -> None:
         from gmmtex.cli.jobs import cache_for, job, run_experiment
         from gmmtex.config.files import load_config, parse_overrides
-        from gmmtex.estimators.pipeline import Pipeline
         from gmmtex.experiments.exports import Exporter
+        from gmmtex.runtime.workspace import Workspace
 
         loaded, title = load_config(config, parse_overrides(set_ or [])), Path(config).stem
         is_last = stage in ("run", "classify")
@@ -42,8 +42,11 @@ def _add_stage(stage: str) -> None:
             if is_last:
                 run_experiment(loaded, title, folder, jobs, no_cache)
             else:
-                pipeline = Pipeline(loaded, jobs, cache_for(no_cache))
-                getattr(Exporter(pipeline, pipeline.read(), folder), stage)()
+                collection, work = (
+                    loaded.dataset.read(loaded.demands(), jobs),
+                    Workspace(jobs, cache_for(no_cache)),
+                )
+                getattr(Exporter(loaded, collection, work, folder), stage)()
 
 
 @app.command()

@@ -86,14 +86,15 @@ def train(
     """Train on all of your images, and write one model file."""
     from gmmtex.cli.jobs import cache_for, workers
     from gmmtex.estimators import model
-    from gmmtex.estimators.model_file import write_model
-    from gmmtex.estimators.pipeline import Pipeline
+    from gmmtex.estimators.stored_model import write_model
     from gmmtex.report.model import print_model
     from gmmtex.runtime.storage import atomic_file
+    from gmmtex.runtime.workspace import Workspace
 
-    pipeline = Pipeline(_config_for(folder, config, set_, groups, skip_bad, {}), jobs, cache_for(no_cache))
+    loaded = _config_for(folder, config, set_, groups, skip_bad, {})
     with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
-        trained = model.train(pipeline, pipeline.read())
+        training = loaded.dataset.read(loaded.demands(), jobs).for_training()
+        trained = model.train(loaded, training, Workspace(jobs, cache_for(no_cache)))
         write_model(trained, draft)
     print_model(trained, out)
 
@@ -110,16 +111,16 @@ def predict(
 ) -> None:
     """Give images a label, a confidence and a flag if unfamiliar."""
     from gmmtex.cli.jobs import workers
-    from gmmtex.estimators.model_file import read_model
+    from gmmtex.estimators.stored_model import read_model
     from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows
     from gmmtex.report.tables import stream_csv, write_csv
     from gmmtex.runtime.storage import atomic_file
 
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"No such file or folder: {listed(missing)}. Check the spelling.")
-    loaded = read_model(model)
+    loaded = read_model(model, examples=False)
     named = _named(paths, "images" if csv or not sys.stdout.isatty() else "")  # a bar would garble the rows
-    rows = prediction_rows(loaded, loaded.predict(loaded.pipeline(jobs, skip_bad=skip_bad), named))
+    rows = prediction_rows(loaded, loaded.predict(named, jobs, skip_bad=skip_bad))
     with workers(scheduler), ExitStack() as stack:
         if csv:
             write_csv(stack.enter_context(atomic_file(csv, overwrite=overwrite)), PREDICTION_COLUMNS, rows)
@@ -142,14 +143,14 @@ def similar(
 ) -> None:
     """List the nearest training images, with a contact sheet."""
     from gmmtex.cli.jobs import job
-    from gmmtex.estimators.model_file import read_model
+    from gmmtex.estimators.stored_model import read_model
+    from gmmtex.images.pictures import survey
     from gmmtex.report.model import write_similar
 
     loaded = read_model(model)
-    pipeline = loaded.pipeline(jobs)
-    [[picture]] = loaded.bands(pipeline, [(str(image), image)])
+    picture = survey([(image.name, image)], loaded.config.demands(), n_jobs=1).pictures[0]
     with job(out, "similar", overwrite) as folder:
-        write_similar(loaded, picture, loaded.remoteness(pipeline, picture), count, folder)
+        write_similar(loaded, picture, count, folder, jobs)
 
 
 def _named(paths: list[Path], label: str) -> Iterator[tuple[str, Path]]:

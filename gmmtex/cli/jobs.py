@@ -6,13 +6,13 @@ from pathlib import Path
 
 from gmmtex.cli.terminal import expendable_stdout
 from gmmtex.config.schema import Config
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.report.run import print_results, write_run
 from gmmtex.report.tables import printable
 from gmmtex.runtime.cache import Cache, CacheFolder
 from gmmtex.runtime.cluster import on_cluster
 from gmmtex.runtime.storage import output_folder
+from gmmtex.runtime.workspace import Workspace
 
 
 def cache_for(no_cache: bool) -> Cache:
@@ -34,5 +34,5 @@ def job(out: Path | None, name: str, overwrite: bool, scheduler: str | None = No
 
 
 def run_experiment(config: Config, title: str, folder: Path, jobs: int, no_cache: bool) -> None:
-    evaluation = evaluate(Pipeline(config, jobs, cache_for(no_cache)), prune=no_cache)
+    evaluation = evaluate(config, work=Workspace(jobs, cache_for(no_cache)), prune=no_cache)
     print_results({title: write_run(evaluation, folder, title)})

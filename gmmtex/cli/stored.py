@@ -17,7 +17,7 @@ def show(
     ],
 ) -> None:
     """Print the summary of a stored run or model."""
-    from gmmtex.estimators.model_file import read_model
+    from gmmtex.estimators.stored_model import read_model
     from gmmtex.experiments.results import FILE_NAME, Results
     from gmmtex.report.model import print_model
     from gmmtex.report.run import print_results
@@ -25,7 +25,7 @@ def show(
     if path.is_dir() or path.suffix == ".json":
         print_results({str(path): Results.read(path / FILE_NAME if path.is_dir() else path)})
     else:
-        print_model(read_model(path), path)
+        print_model(read_model(path, examples=False), path)
 
 
 @cache.callback(invoke_without_command=True)

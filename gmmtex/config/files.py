@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gmmtex.config.schema import SLOTS, Config, Slot
+from gmmtex.config.parts import SLOTS, Slot
+from gmmtex.config.schema import Config
 from gmmtex.config.yaml_text import parse_yaml
 from gmmtex.errors import InputError, suggest
 from gmmtex.limits import CONFIG_BYTES
@@ -18,15 +19,15 @@ Overrides = Mapping[str, Any]
 """Values by dotted key, such as {"mixture.components": 3}."""
 
 
-def load_config(source: str | Path | None, overrides: Overrides | None = None) -> Config:
-    """A file's config, a standard one by name (`kth`), or without a source the default recipe."""
+def load_config(source: str | Path | Mapping[str, Any] | None, overrides: Overrides | None = None) -> Config:
+    """The config of a file, a standard name (`kth`) or given sections; of None, the default recipe."""
     overrides = overrides or {}
-    sections = {} if source is None else _read(Path(source).expanduser())
+    if source is None or isinstance(source, Mapping):
+        return Config.parse(_overridden(dict(source or {}), overrides))
+    sections = _read(Path(source).expanduser())
     try:
         return Config.parse(_overridden(sections, overrides))
     except InputError as error:
-        if source is None:
-            raise
         raise InputError(f"{source}{' with its overrides' if overrides else ''}: {error}") from None
 
 
@@ -84,8 +85,8 @@ def _overridden(sections: dict[str, Any], overrides: Overrides) -> dict[str, Any
 
 def _for_other_part(section: dict[str, Any], slot: Slot, name: object) -> dict[str, Any]:
     """The section without the settings that only its present part has."""
-    before, after = (slot.table.get(str(part)) for part in (section[slot.selector], name))
-    dropped = before.model_fields.keys() - after.model_fields.keys() if before and after else set()
+    before, after = (getattr(slot.find(part), "model_fields", {}) for part in (section[slot.selector], name))
+    dropped = before.keys() - after.keys()
     return {key: value for key, value in section.items() if key not in dropped}
 
 

@@ -1,62 +1,26 @@
 """What an experiment is: its data, its choice of parts and its splits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_jsonable_python
+
+from gmmtex.config.parts import SLOTS
 from gmmtex.datasets.dataset import Dataset
 from gmmtex.datasets.splits import Splits
 from gmmtex.errors import InputError, suggest
 from gmmtex.features.base import Features
-from gmmtex.features.kinds import FEATURES
 from gmmtex.features.regions import REGIONS
-from gmmtex.heads.base import Classifier
-from gmmtex.heads.kinds import CLASSIFIERS
+from gmmtex.heads.base import Head
+from gmmtex.images.pictures import Demands
 from gmmtex.measures.base import Measure
-from gmmtex.measures.kinds import MEASURES
 from gmmtex.mixtures.base import MixtureFit
-from gmmtex.mixtures.fits import FITS
-from gmmtex.settings import Settings, choose
+from gmmtex.runtime.cache import Key
 
-
-@dataclass(frozen=True)
-class Slot:
-    """A section of the config that names one part from a table."""
-
-    selector: str
-    table: Mapping[str, type[Settings]]
-    default: str
-
-    def section(self, given: object, where: str) -> dict[str, Any]:
-        """The section with its part named. A bare name stands for that part with its default settings."""
-        given = {self.selector: given} if isinstance(given, str) else {} if given is None else given
-        if not isinstance(given, Mapping):
-            raise InputError(f"{where}: give `key: value` pairs, not {given!r:.60}.")
-        return {self.selector: self.default, **given}
-
-    def parse(self, given: object, where: str) -> Any:
-        if isinstance(given, Settings):
-            return given
-        options = self.section(given, where)
-        return choose(self.table, options.pop(self.selector), options, where, self.selector)
-
-    def resolved(self, part: Settings) -> dict[str, Any]:
-        for name, kind in self.table.items():
-            if type(part) is kind:
-                return {self.selector: name, **part.model_dump(mode="json")}
-        raise InputError("A part of your own cannot be stored in a file. Keep the fitted object in Python.")
-
-
-SLOTS = {
-    "features": Slot("kind", FEATURES, "invariant"),
-    "mixture": Slot("fit", FITS, "anchored"),
-    "measure": Slot("kind", MEASURES, "log-euclidean"),
-    "classifier": Slot("kind", CLASSIFIERS, "kernel-ridge"),
-}
 SECTIONS = ("dataset", "regions", *SLOTS, "splits")
-
-ANCHORED_MEASURE = {"order": "given", "precision": "single"}
-"""Mixtures around shared anchors are in order by construction, and well conditioned."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +30,10 @@ class Config:
     features: Features
     mixture: MixtureFit
     measure: Measure
-    classifier: Classifier
+    classifier: Head
     splits: Splits
+    sections: Mapping[str, dict[str, Any] | None] = field(compare=False, repr=False)
+    """For each part, the section that names it in full; None for a user's own object."""
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -78,24 +44,59 @@ class Config:
         regions = given.get("regions") or "whole"
         if not isinstance(regions, str) or regions not in REGIONS:
             raise InputError(f"regions: unknown value {regions!r}. {suggest(regions, REGIONS)}")
-        parts = {name: slot.parse(given.get(name), name) for name, slot in SLOTS.items()}
-        if parts["mixture"].sample_size:
-            unset = type(parts["measure"]).model_fields.keys() - parts["measure"].model_fields_set
-            fitting = {key: value for key, value in ANCHORED_MEASURE.items() if key in unset}
-            parts["measure"] = parts["measure"].model_copy(update=fitting)
+        parts: dict[str, Any] = {}
+        sections = {}
+        for name, slot in SLOTS.items():
+            suited = parts["mixture"].measure_settings if name == "measure" else {}
+            parts[name], sections[name] = slot.parse(given.get(name), name, suited)
         dataset = Dataset.parse(given.get("dataset") or {}, "dataset")
-        return cls(dataset, regions, splits=Splits.parse(given.get("splits") or {}, "splits"), **parts)
+        splits = Splits.parse(given.get("splits") or {}, "splits")
+        return cls(dataset, regions, splits=splits, sections=sections, **parts)
 
     def resolved(self) -> dict[str, Any]:
-        """Every setting, defaults included, as JSON values that `parse` accepts."""
-        return {
-            "dataset": self.dataset.model_dump(mode="json"),
-            "regions": self.regions,
-            **{name: slot.resolved(getattr(self, name)) for name, slot in SLOTS.items()},
-            "splits": self.splits.model_dump(mode="json"),
-        }
+        """Every setting, defaults included, as JSON values. Paths tell nothing of what is above the data."""
+        parts = {name: self.sections[name] or {"own": _name_of(getattr(self, name))} for name in SLOTS}
+        data, splits = (
+            {
+                key: self._relative(value) if isinstance(value, Path) else value
+                for key, value in dict(section).items()
+            }
+            for section in (self.dataset, self.splits)
+        )
+        return to_jsonable_python(
+            {"dataset": data, "regions": self.regions, **parts, "splits": splits}, fallback=repr
+        )
+
+    def for_model_file(self) -> dict[str, Any]:
+        """The sections that a model needs again. Raises `InputError` for a part that has no name."""
+        if own := [name for name in SLOTS if self.sections[name] is None]:
+            raise InputError(
+                f"{own[0]}: a part of your own cannot be stored in a file. Keep the fitted object in Python, "
+                f"or install the part under the entry point {SLOTS[own[0]].entry_points} and give its name."
+            )
+        dataset = self.dataset.preparation.model_dump(mode="json")
+        return self.resolved() | {"dataset": dataset, "splits": {"seed": self.splits.seed}}
+
+    def demands(self, *, skip_bad: bool | None = None) -> Demands:
+        """What these parts need of each image."""
+        skip_bad = self.dataset.skip_bad if skip_bad is None else skip_bad
+        return Demands(self.dataset.preparation, REGIONS[self.regions], self.features.smallest_side, skip_bad)
 
     @property
-    def learns(self) -> bool:
-        """Whether the distances depend on the training images, and so differ from split to split."""
-        return bool(self.mixture.sample_size) or self.measure.learns
+    def head_gets_vectors(self) -> bool:
+        return self.classifier.takes_vectors and self.measure.gives_vectors
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        """The encoder's parts as they were when first asked, since running can change a user's object."""
+        return {name: Key.of(getattr(self, name), name) for name in ("features", "mixture", "measure")}
+
+    def _relative(self, path: Path) -> str:
+        root = self.dataset.path
+        return path.relative_to(root).as_posix() if root in path.parents and root else path.name
+
+
+def _name_of(part: object) -> str:
+    given = getattr(part, "function", getattr(part, "estimator", part))
+    name = getattr(given, "__qualname__", None) or " ".join(repr(given).split())
+    return type(given).__qualname__ if " at 0x" in name else name

@@ -1,56 +1,74 @@
-"""The pipeline as a scikit-learn classifier."""
+"""The texture classifier, for scikit-learn."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageOps
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gmmtex.arrays import Bools, Floats
-from gmmtex.config.files import load_config
-from gmmtex.config.schema import SLOTS, Config
+from gmmtex.config.parts import SLOTS
+from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
-from gmmtex.estimators.model import Predictions, train
-from gmmtex.estimators.model_file import read_model, write_model
-from gmmtex.estimators.pipeline import Pipeline
-from gmmtex.images.pictures import Source
-from gmmtex.measures.custom import Custom
+from gmmtex.estimators.base import ConfigSource, Images, TextureEstimator, named_images
+from gmmtex.estimators.encoder import Encoder
+from gmmtex.estimators.model import Named, Predictions, in_chunks, train
+from gmmtex.estimators.stored_model import read_model, write_model
+from gmmtex.images.image import Image
+from gmmtex.images.pictures import survey
 from gmmtex.measures.log_euclidean import LogEuclidean
-from gmmtex.runtime.storage import atomic_file
-
-Images = Iterable[ArrayLike | str | os.PathLike[str]]
-Section = Mapping[str, Any] | str | None
+from gmmtex.runtime.workspace import Workspace
+from gmmtex.settings import Settings
 
 
-class TextureClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """Classifies images, given as arrays or paths, of any mix of sizes, grey or RGB.
+class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
+    """Classifies images by their texture.
 
-    `config` is a config file or a standard name such as "kth"; None is the default recipe. `regions`,
-    `features`, `mixture`, `measure` and `classifier` change its sections: give a part's name, or a dict of
-    settings. `measure` may also be a function of two mixtures. `set_params(classifier__ridge=0.1)`
-    changes one setting, which is the form that `GridSearchCV` uses.
+    Parameters
+    ----------
+    config : str, path or dict, optional
+        A config file, a standard name such as "pretrained" or "kth", or a config's sections.
+        None is the default recipe.
+    regions : {"whole", "quadrants"}, optional
+    features, mixture, measure, classifier : str, dict or object, optional
+        Changes to that section of the config: a part's name, a dict of settings, or a part of your own.
+        `features` may be a function of an image, `measure` a function of two mixtures, and `classifier` any
+        scikit-learn classifier. `set_params(classifier__ridge=0.1)` changes one setting.
+    random_state : int or RandomState, default=0
+        Seeds the fits that draw random numbers. None means 0.
+    n_jobs : int, default=-1
+        Threads; -1 is one for each core. It changes no result.
 
-    Fitted: `classes_`, and `model_`, which holds the estimate of accuracy as `model_.estimate`.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    model_ : Model
+        The encoder and the head. `model_.estimate` is the accuracy on held-out training images.
+
+    Examples
+    --------
+    >>> from gmmtex.datasets.synthetic import made_set
+    >>> TextureClassifier().fit(*made_set("texture", 5)).score(*made_set("texture", 5, seed=1))
+    1.0
     """
 
     def __init__(
         self,
-        config: str | Path | None = None,
+        config: ConfigSource = None,
         *,
         regions: str | None = None,
-        features: Section = None,
-        mixture: Section = None,
+        features: Any = None,
+        mixture: Any = None,
         measure: Any = None,
-        classifier: Section = None,
-        random_state: int | None = 0,
+        classifier: Any = None,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
         self.config = config
@@ -67,13 +85,21 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         super().set_params(**params)
         for key, value in nested.items():
             name, setting = key.split("__", 1)
-            setattr(self, name, self._settings(name) | {setting: value})
+            if (settings := self._settings(name)) is not None:
+                setattr(self, name, settings | {setting: value})
+            elif isinstance(part := getattr(self, name), Settings):
+                setattr(self, name, part.parse(dict(part) | {setting: value}, name))
+            else:
+                setattr(self, name, clone(part).set_params(**{setting: value}))
         return self
 
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train on images `X` with labels `y`. Images of one of `groups` are held out together."""
+        named, y, config = named_images(X), column_or_1d(y), self.to_config()
+        if missing := [place for place, label in enumerate(y.tolist()) if label is None or label != label]:
+            raise InputError(f"y[{missing[0]}] is {y[missing[0]]}. Give each image a label, or leave it out.")
         check_classification_targets(y)
-        named, (classes, labels) = _named(X), np.unique(column_or_1d(y), return_inverse=True)
+        classes, labels = np.unique(y, return_inverse=True)
         keys = None if groups is None else column_or_1d(groups).tolist()
         for name, values in ("y", labels), ("groups", keys):
             if values is not None and len(values) != len(named):
@@ -82,11 +108,9 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 )
         if len(classes) < 2:
             raise InputError(f"y has only one class, {classes[0]!r}. Give images of two or more classes.")
-        pipeline, names = Pipeline(self._config(), self.n_jobs), [str(name) for name in classes]
-        collection = Collection.from_sources(
-            named, labels.tolist(), names, keys, pipeline.demands, self.n_jobs
-        )
-        self.model_ = replace(train(pipeline, collection), classes=classes.tolist())
+        names = [str(name) for name in classes]
+        training = Collection.from_sources(named, labels.tolist(), names, keys, config.demands(), self.n_jobs)
+        self.model_ = replace(train(config, training, Workspace(self.n_jobs)), classes=classes.tolist())
         self.classes_ = classes
         return self
 
@@ -97,81 +121,69 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def predict_proba(self, X: Images) -> Floats:
         """Calibrated probabilities, (images, classes), in the order of `classes_`."""
-        return np.concatenate([band.probabilities for band in self._predictions(X)])
+        return np.concatenate([chunk.probabilities for chunk in self._predictions(X)])
 
     def unfamiliar(self, X: Images) -> Bools:
         """Which images are unlike every training class."""
-        return np.concatenate([band.unfamiliar for band in self._predictions(X)])
+        return np.concatenate([chunk.unfamiliar for chunk in self._predictions(X)])
 
     def transform(self, X: Images) -> Floats:
-        """Each image's log-embedding, averaged over its regions, with the views kept side by side."""
+        """Each image's log-embedding, averaged over its regions and scales; kept views side by side."""
         check_is_fitted(self)
-        model, pipeline = self.model_, self.model_.pipeline(self.n_jobs)
-        if not isinstance(model.config.measure, LogEuclidean):
-            measure = LogEuclidean(order="given" if model.config.mixture.sample_size else "sorted")
-            pipeline.config = replace(pipeline.config, measure=measure)
-        rows = []
-        for pictures in model.bands(pipeline, _named(X)):
-            views = [arrays["vectors"] for arrays in pipeline.embed(pictures, model.learned).values()]
-            rows.append(np.hstack(views).reshape(len(pictures), pipeline.n_regions, -1).mean(axis=1))
-        return np.concatenate(rows)
+        vectors = partial(_mean_vectors, self.model_.config, self._log_encoder())
+        return np.concatenate(list(in_chunks(vectors, named_images(X), self.n_jobs)))
 
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write the model file that `gmmtex predict` and `load` read."""
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """The names of `transform`'s columns, such as `invariant_0`."""
         check_is_fitted(self)
-        with atomic_file(Path(path), overwrite=overwrite) as draft:
-            write_model(self.model_, draft)
+        side, encoder = 2 * max(self.model_.config.features.smallest_side, 32), self._log_encoder()
+        probe = np.random.default_rng(0).integers(256, size=(side, side), dtype=np.uint8)
+        [described] = encoder.describe_images([Image(probe)])
+        embedded = encoder.embed([encoder.pool(described, "")])
+        return np.array(
+            [f"{v}_{i}" for v in embedded for i in range(embedded[v]["vectors"].shape[2])], object
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """A fitted classifier from a model file."""
         model = read_model(Path(path))
-        settings = model.config.resolved()
-        loaded = cls(
-            **{name: settings[name] for name in ("regions", *SLOTS)}, random_state=model.config.splits.seed
-        )
+        sections = model.config.for_model_file()
+        parts = {name: sections[name] for name in ("regions", *SLOTS)}
+        loaded = cls({"dataset": sections["dataset"]}, **parts, random_state=model.config.splits.seed)
         loaded.model_, loaded.classes_ = model, np.array(model.classes)
         return loaded
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.three_d_array, tags.input_tags.string = False, True, True
-        return tags
+    def _write(self, path: Path) -> None:
+        write_model(self.model_, path)
 
-    def _predictions(self, X: Images) -> Iterable[Predictions]:
+    def _predictions(self, X: Images) -> list[Predictions]:
         check_is_fitted(self)
-        return self.model_.predict(self.model_.pipeline(self.n_jobs), _named(X))
+        return list(self.model_.predict(named_images(X), self.n_jobs))
 
-    def _settings(self, name: str) -> dict[str, Any]:
+    def _log_encoder(self) -> Encoder:
+        encoder = self.model_.encoder
+        if encoder.measure.gives_vectors:
+            return encoder
+        return replace(encoder, measure=LogEuclidean.parse(encoder.mixture.measure_settings))
+
+    def _settings(self, name: str) -> dict[str, Any] | None:
+        """The section's changes; None for a part of the user's own."""
         given = getattr(self, name)
-        return {SLOTS[name].selector: given} if isinstance(given, str) else dict(given or {})
+        if isinstance(given, str):
+            return {SLOTS[name].selector: given}
+        return dict(given or {}) if given is None or isinstance(given, Mapping) else None
 
-    def _config(self) -> Config:
-        overrides: dict[str, Any] = {"splits.seed": self.random_state or 0}
-        overrides |= {"regions": self.regions} if self.regions else {}
+    def _overrides(self) -> dict[str, Any]:
+        overrides: dict[str, Any] = {"regions": self.regions} if self.regions else {}
         for name in SLOTS:
-            if name == "measure" and callable(self.measure):
-                overrides[name] = Custom(function=self.measure)
+            if (settings := self._settings(name)) is None:
+                overrides[name] = getattr(self, name)
             else:
-                overrides |= {f"{name}.{key}": value for key, value in self._settings(name).items()}
-        return load_config(self.config, overrides)
+                overrides |= {f"{name}.{key}": value for key, value in settings.items()}
+        return overrides
 
 
-def _named(images: Images) -> list[tuple[str, Source]]:
-    if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 0) == 2:
-        raise InputError("X is one image or a table. Give a list of images, each an array or a path.")
-    named: list[tuple[str, Source]] = [
-        (str(image), Path(image)) if isinstance(image, str | os.PathLike) else (f"X[{i}]", _array_of(image))
-        for i, image in enumerate(images)
-    ]
-    if not named:
-        raise InputError("X is empty. Give at least one image.")
-    return named
-
-
-def _array_of(image: ArrayLike | Image.Image) -> NDArray[Any]:
-    """As an array, a Pillow image would lose its orientation, and its palette or colour model."""
-    if isinstance(image, Image.Image):
-        upright = ImageOps.exif_transpose(image)
-        return np.asarray(upright if Image.getmodebase(image.mode) == "L" else upright.convert("RGBA"))
-    return np.asarray(image)
+def _mean_vectors(config: Config, encoder: Encoder, named: list[Named], n_jobs: int | None) -> Floats:
+    embedded = encoder.encode(survey(named, config.demands(), n_jobs=n_jobs).pictures)
+    return np.hstack([arrays["vectors"].mean(axis=1) for arrays in embedded.values()])

@@ -1,26 +1,33 @@
-"""A pipeline trained on all of a collection, and what it says of new images."""
+"""A classifier's model: an encoder and a head. Training and prediction are written here, once."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from gmmtex.arrays import Arrays, Bools, Floats, Indices, count, take
+from gmmtex.arrays import Bools, ByView, Floats, chunks, slices
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
-from gmmtex.datasets.dataset import Dataset
-from gmmtex.estimators.distances import BAND_DISTANCES, Side, measured, streamed, training_of
-from gmmtex.estimators.pipeline import Learned, Pipeline
-from gmmtex.estimators.tasks import ByView
-from gmmtex.heads.base import Verdicts
-from gmmtex.heads.calibration import calibrate, probabilities, unfamiliar
+from gmmtex.errors import InputError, counted, listed
+from gmmtex.estimators.embedded import Embedded
+from gmmtex.estimators.encoder import Encoder
+from gmmtex.estimators.encoding import encode, fit_encoder
+from gmmtex.estimators.examples import Examples
+from gmmtex.heads.base import Answers, Head
+from gmmtex.heads.gallery import MOST_HELD
 from gmmtex.images.pictures import Picture, Source, survey
-from gmmtex.runtime.parallel import single_threaded
+from gmmtex.runtime.parallel import run_tasks, single_threaded
+from gmmtex.runtime.workspace import Workspace
 
-LARGEST_BAND = 256  # images that are read, described and judged together
+BATCH = 256  # sources that are drawn from the caller at a time
+BAND_DISTANCES = 2**23  # images are scored in bands of about this many distances
+
+Named = tuple[str, Source]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -29,13 +36,16 @@ class Estimate:
 
     correct: int
     held_out: int
+    untested: list[str] = field(default_factory=list)
+    """The classes with no second image or specimen to hold out."""
 
     def __str__(self) -> str:
         if not self.held_out:
-            return "unknown, as no class has a second image to hold out"
-        return (
-            f"{100 * self.correct / self.held_out:.1f}% ({self.correct} of {self.held_out} held-out images)"
-        )
+            return "unknown, as no class has a second image or specimen to hold out"
+        share = f"{100 * self.correct / self.held_out:.1f}%"
+        found = f"{share} ({self.correct} of {counted(self.held_out, 'held-out image')})"
+        untested = f"; not tested, for want of a second image or specimen: {listed(self.untested)}"
+        return found + (untested if self.untested else "")
 
 
 @dataclass(frozen=True)
@@ -44,92 +54,129 @@ class Predictions:
     probabilities: Floats
     """(images, classes)"""
     unfamiliar: Bools
+    skipped: dict[str, str]
+    """Why each unusable source was left out."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     config: Config
     classes: list[Any]
     """Folder names; or the labels that `TextureClassifier` was given, which may be numbers."""
-    names: list[str]
-    """The training images' names. `labels`, `thumbnails` and the rows of `embedded` are in this order."""
-    labels: Indices
-    thumbnails: list[bytes]
-    learned: Learned
-    """Like `embedded`, it has only the views that the classifier kept."""
-    embedded: ByView
-    state: Arrays
-    calibration: Arrays
+    encoder: Encoder
+    """It has only the views that the head kept."""
+    head: Head
+    gallery: Embedded | None
+    """What a head that takes distances gets them to."""
+    n_images: int
     estimate: Estimate
+    examples: Examples | None = None
+    """Every training image, for `similar`. Prediction needs none of it."""
 
-    @cached_property
-    def _gallery(self) -> ByView:
-        regions = self.state["gallery"]
-        return {
-            view: arrays if np.array_equal(regions, np.arange(count(arrays))) else take(arrays, regions)
-            for view, arrays in self.embedded.items()
-        }
-
-    def pipeline(self, n_jobs: int | None, *, skip_bad: bool = False) -> Pipeline:
-        dataset = self.config.dataset.model_copy(update={"skip_bad": skip_bad})
-        return Pipeline(replace(self.config, dataset=dataset), n_jobs)
-
-    def bands(self, pipeline: Pipeline, named: Iterable[tuple[str, Source]]) -> Iterator[list[Picture]]:
-        """The usable images, a bounded number at a time."""
-        per_image = len(self.embedded) * pipeline.n_regions * len(self.state["gallery"])
-        remaining = iter(named)
-        while band := list(islice(remaining, min(LARGEST_BAND, BAND_DISTANCES // per_image + 1))):
-            if pictures := survey(band, pipeline.demands, n_jobs=pipeline.n_jobs)[0]:
-                yield pictures
-
-    def predict(self, pipeline: Pipeline, named: Iterable[tuple[str, Source]]) -> Iterator[Predictions]:
-        """Predictions as the images come, in memory that does not grow with their number."""
-        with single_threaded():
-            for pictures in self.bands(pipeline, named):
-                verdicts = self.judge(pipeline, pictures)
-                flags = unfamiliar(self.calibration, verdicts)
-                yield Predictions(
-                    [p.name for p in pictures], probabilities(self.calibration, verdicts), flags
-                )
-
-    def judge(self, pipeline: Pipeline, pictures: list[Picture]) -> Verdicts:
-        """The classifier's verdicts on one band, before calibration."""
-        classifier = self.config.classifier
-        distances = self._distances(pipeline, pictures, self._gallery, classifier.nearest_only)
-        return classifier.judge(self.state, distances)
-
-    def remoteness(self, pipeline: Pipeline, picture: Picture) -> Floats:
-        """To each training image, the mean distance from the picture's regions to their nearest one there."""
-        distances = self._distances(pipeline, [picture], self.embedded, None)
-        merged = self.config.classifier.remoteness(self.state, distances)[0]
-        return merged.reshape(len(merged), len(self.names), -1).min(axis=2).mean(axis=0)
-
-    def _distances(
-        self, pipeline: Pipeline, pictures: list[Picture], to: ByView, nearest: int | None
-    ) -> Floats:
-        queries = pipeline.embed(pictures, self.learned)
-        distances = np.stack([measured(pipeline, queries[view], to[view], nearest=nearest) for view in to])
-        return distances.reshape(len(to), len(pictures), pipeline.n_regions, -1)
-
-
-def train(pipeline: Pipeline, collection: Collection) -> Model:
-    config, pictures = pipeline.config, collection.pictures
-    with single_threaded():
-        side = Side(pipeline, pipeline.learn(pictures), pictures)
-        training = training_of(pipeline, collection, np.arange(len(pictures)), streamed(side, side))
-        state = config.classifier.fit(training)
-        held_out = config.classifier.hold_out(state, training)
-        views = [config.features.views[view] for view in state["views"]]
-        correct = held_out.verdicts.scores.argmax(axis=1) == collection.labels[held_out.images]
-        return Model(
-            config=replace(config, dataset=Dataset(resize=config.dataset.resize)),
-            classes=collection.classes,
-            names=[picture.name for picture in pictures],
-            labels=collection.labels,
-            thumbnails=pipeline.thumbnails(pictures),
-            learned=side.learned.only(views),
-            embedded={view: side.embedded[view] for view in views},
-            state=state,
-            calibration=calibrate(held_out, collection.labels),
-            estimate=Estimate(int(correct.sum()), len(correct)),
+    @classmethod
+    def fit(
+        cls,
+        config: Config,
+        encoder: Encoder,
+        embedded: Embedded,
+        training: Collection,
+        n_jobs: int | None,
+        most_held: int = MOST_HELD,
+    ) -> Self:
+        """Fit a copy of the config's head on encoded training images."""
+        head, groups = config.classifier.__sklearn_clone__(), training.groups
+        present, labels = np.unique(training.labels, return_inverse=True)
+        if len(present) < 2:
+            raise InputError(f"All training images are of {training.classes[present[0]]}. Give two classes.")
+        plan = head.plan(labels, groups, embedded.n_mixtures(encoder.views[0]), most_held)
+        gallery = None if config.head_gets_vectors else embedded.take(plan.gallery)
+        X = embedded.take(plan.rows).for_head(encoder.views, gallery, n_jobs)
+        fitted = head.fit(X, training.labels, groups, plan).fitted_
+        truth = labels[fitted.held]
+        untested = [str(training.classes[label]) for label in np.delete(present, truth)]
+        estimate = Estimate(int(np.sum(fitted.held_predictions == truth)), len(truth), untested)
+        return cls(
+            config, training.classes, encoder.only(fitted.view_weights), head, gallery, len(labels), estimate
         )
+
+    def answers(self, embedded: Embedded, n_jobs: int | None) -> Answers:
+        """For encoded images, every class's probability and the flag."""
+        views, n = self.encoder.views, len(embedded.images)
+        per_image = (len(self.gallery.images) if self.gallery else min(self.n_images, 1000)) * sum(
+            embedded.n_mixtures(view) ** 2 for view in views
+        )
+        found = Answers(np.zeros((n, len(self.classes))), np.zeros(n, bool))
+        for band in slices(n, BAND_DISTANCES // per_image + 1):
+            X = embedded.take(band).for_head(views, self.gallery, n_jobs, self.head.nearest_only)
+            found.probabilities[band, self.head.classes_], found.unfamiliar[band] = self.head.answers(X)
+        return found
+
+    def predict(
+        self, named: Iterable[Named], n_jobs: int | None, *, skip_bad: bool = False
+    ) -> Iterator[Predictions]:
+        """Predictions as the images come, in memory that does not grow with their number."""
+        return in_chunks(partial(replace(self, examples=None)._predict, skip_bad), named, n_jobs)
+
+    def _predict(self, skip_bad: bool, named: list[Named], n_jobs: int | None) -> Predictions:
+        pictures, _, skipped = survey(named, self.config.demands(skip_bad=skip_bad), n_jobs=1)
+        if not pictures:
+            return Predictions([], np.empty((0, len(self.classes))), np.empty(0, bool), skipped)
+        return Predictions(
+            [picture.name for picture in pictures], *self.answers(self.encode(pictures), n_jobs), skipped
+        )
+
+    def encode(self, pictures: list[Picture]) -> Embedded:
+        return Embedded.of(self.encoder.measure, self.encoder.encode(pictures))
+
+    def distances(
+        self, rows: Embedded, columns: Embedded, n_jobs: int | None, over: Callable[..., Floats] = np.mean
+    ) -> Floats:
+        """Between whole images: from each mixture to its nearest in the other image, averaged by `over`.
+
+        Views count as they do in the head, each in the main view's units.
+        """
+        weights = self.head.view_weights_
+        found = np.stack(
+            [over(rows.distances(view, columns, n_jobs).min(axis=3), axis=1) for view in weights]
+        )
+        if len(found) == 1:
+            return found[0]
+        units = np.abs(found).mean(axis=2, keepdims=True) + 1e-30
+        return np.average(found / units * units[0], axis=0, weights=list(weights.values()))
+
+    @property
+    def embedded(self) -> ByView:
+        """The training images' embedded mixtures, in each view that the head kept."""
+        return self.examples.embedded if self.examples else {view: {} for view in self.encoder.views}
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self.classes), 'class', 'classes')}, {counted(self.n_images, 'image')}"
+        return f"Model({sizes}, views: {', '.join(self.encoder.views)})"
+
+
+def train(config: Config, training: Collection, work: Workspace) -> Model:
+    """The model of all these images, with its examples."""
+    with single_threaded():
+        encoder = fit_encoder(config, training.pictures, work)
+        embedded = encode(config, encoder, training.pictures, work)
+        model = Model.fit(config, encoder, Embedded.of(encoder.measure, embedded), training, work.n_jobs)
+        kept = {view: embedded[view] for view in model.encoder.views}
+        gallery = model.gallery and Embedded.of(encoder.measure, {v: model.gallery.arrays(v) for v in kept})
+        return replace(model, gallery=gallery, examples=Examples.of(training, kept, work.n_jobs))
+
+
+def in_chunks(
+    function: Callable[[list[Named], int | None], Result], named: Iterable[Named], n_jobs: int | None
+) -> Iterator[Result]:
+    """`function` of each chunk of sources and its number of threads. Only results come back from a worker."""
+    # Workers elsewhere have another working directory.
+    sources = ((name, source.absolute() if isinstance(source, Path) else source) for name, source in named)
+    batches = iter(lambda: list(islice(sources, BATCH)), [])
+    tasks = (
+        (list(chunk), n_jobs if len(batch) == 1 else 1) for batch in batches for chunk in chunks(batch, 16)
+    )
+    return run_tasks(partial(_unpacked, function), tasks, n_jobs=n_jobs)
+
+
+def _unpacked(function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    return function(*arguments)

@@ -1,103 +1,100 @@
-"""A model as one file of arrays and JSON."""
+"""A model of any task as one file of arrays and JSON."""
 
 import os
-from dataclasses import asdict
-from itertools import pairwise
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from gmmtex.arrays import Arrays, flatten, nest
-from gmmtex.config.schema import Config
+from gmmtex.arrays import Arrays
 from gmmtex.errors import InputError, check_format
-from gmmtex.estimators.model import Estimate, Model
-from gmmtex.estimators.pipeline import Learned
-from gmmtex.experiments.results import versions
 from gmmtex.limits import MODEL_BYTES
 from gmmtex.runtime.array_files import DAMAGE, read_arrays, write_arrays
+from gmmtex.runtime.versions import versions
 
-FORMAT = 1
+FORMAT = 2
 KIND = "gmmtex model"
+ARRAY = "$array"
+
+State = TypeVar("State")
 
 
-def write_model(model: Model, path: Path) -> None:
-    images = {
-        "labels": model.labels,
-        "thumbnails": np.frombuffer(b"".join(model.thumbnails), np.uint8),
-        "offsets": np.cumsum([0, *map(len, model.thumbnails)]),
-    }
-    by_view = {
-        "anchors": model.learned.anchors,
-        "reductions": model.learned.reductions,
-        "embedded": model.embedded,
-    }
-    groups = {name: flatten(views) for name, views in by_view.items()}
-    arrays = flatten(groups | {"images": images, "classifier": model.state, "calibration": model.calibration})
+def write_model_file(path: Path, task: str, config: dict[str, Any], **states: Any) -> None:
+    """A state is a tree of dataclasses, settings, dicts and lists, whose leaves are arrays or JSON."""
+    arrays: Arrays = {}
+    header = {"kind": KIND, "format": FORMAT, "task": task, "versions": versions(), "config": config}
+    header["states"] = {name: _packed(state, name, arrays) for name, state in states.items()}
     if sum(array.nbytes for array in arrays.values()) > MODEL_BYTES:
         raise InputError(f"The model would be larger than {MODEL_BYTES // 10**9} GB. Train on fewer images.")
-    header = {
-        "kind": KIND,
-        "format": FORMAT,
-        "versions": versions(),
-        "config": model.config.resolved(),
-        "classes": model.classes,
-        "names": model.names,
-        "estimate": asdict(model.estimate),
-        "shapes": _shapes(arrays),
-    }
     write_arrays(path, arrays, header)
     with path.open("ab") as file:  # on the disk before it replaces an earlier model
         os.fsync(file)
 
 
-def read_model(path: Path) -> Model:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Give a model that `gmmtex train` wrote.")
-    if path.stat().st_size > MODEL_BYTES:
-        raise InputError(f"{path} is larger than {MODEL_BYTES // 10**9} GB, so it is no gmmtex model.")
-    damaged = InputError(f"{path} is damaged, or is no gmmtex model. Copy it again, or run `gmmtex train`.")
-    try:
-        arrays, header = read_arrays(path)
-        found = int(header["format"])
-    except PermissionError:
-        raise
-    except (*DAMAGE, TypeError):
-        raise damaged from None
-    check_format(path, found, FORMAT)
-    try:
-        return _assemble(arrays, header)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise damaged from None
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    header: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: Path) -> "ModelFile":
+        """Reads only the header."""
+        if not path.is_file():
+            raise InputError(f"{path} is not a file. Give a model that `gmmtex train` wrote.")
+        if path.stat().st_size > MODEL_BYTES:
+            raise InputError(f"{path} is larger than {MODEL_BYTES // 10**9} GB, so it is no gmmtex model.")
+        with cls(path, {}).reading():
+            header = read_arrays(path, prefix=None)[1]
+            check_format(path, int(header["format"]), FORMAT)
+            if header["kind"] != KIND:
+                raise ValueError("another kind of file")
+        return cls(path, header)
+
+    @property
+    def task(self) -> str:
+        return self.header.get("task", "classify")
+
+    def state(self, name: str, kind: type[State]) -> State:
+        """One of the states, checked against its type. Only its own arrays are read."""
+        tree = _unpacked(self.header["states"][name], read_arrays(self.path, prefix=name)[0])
+        adapter = TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
+        return adapter.validate_python([tree])[0]
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Whatever is amiss in the file becomes one message."""
+        try:
+            yield
+        except PermissionError:
+            raise
+        except InputError as error:
+            raise InputError(
+                str(error) if str(self.path) in str(error) else f"{self.path}: {error}"
+            ) from None
+        except (*DAMAGE, LookupError, TypeError, AttributeError):
+            remedy = "Copy it again, or run `gmmtex train`."
+            raise InputError(f"{self.path} is damaged, or is no gmmtex model. {remedy}") from None
 
 
-def _shapes(arrays: Arrays) -> dict[str, list[int]]:
-    return {name: list(np.shape(array)) for name, array in arrays.items()}
+def _packed(value: Any, name: str, arrays: Arrays) -> Any:
+    """The tree as JSON values, with each array moved to `arrays` under its place in the tree."""
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return {ARRAY: name}
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, dict | BaseModel):
+        return {key: _packed(item, f"{name}/{key}", arrays) for key, item in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return [_packed(item, f"{name}/{place}", arrays) for place, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
 
 
-def _assemble(arrays: Arrays, header: dict[str, Any]) -> Model:
-    if header["kind"] != KIND or header["shapes"] != _shapes(arrays):
-        raise ValueError("the arrays are not those that the header lists")
-    config, groups = Config.parse(header["config"]), nest(arrays)
-    images, state = groups["images"], groups["classifier"]
-    views = [config.features.views[view] for view in state["views"]]
-    anchors, reductions, embedded = (
-        {view: nest(groups.get(name, {})).get(view, {}) for view in views}
-        for name in ("anchors", "reductions", "embedded")
-    )
-    if len(header["names"]) != len(images["labels"]) or len(header["classes"]) != images["labels"].max() + 1:
-        raise ValueError("the names do not match the labels")
-    return Model(
-        config=config,
-        classes=header["classes"],
-        names=header["names"],
-        labels=images["labels"],
-        thumbnails=[
-            images["thumbnails"][start:stop].tobytes() for start, stop in pairwise(images["offsets"])
-        ],
-        learned=Learned(anchors, reductions),
-        embedded=embedded,
-        state=state,
-        calibration=groups["calibration"],
-        estimate=Estimate(**header["estimate"]),
-    )
+def _unpacked(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, dict):
+        return arrays[value[ARRAY]] if ARRAY in value else {k: _unpacked(v, arrays) for k, v in value.items()}
+    return [_unpacked(item, arrays) for item in value] if isinstance(value, list) else value

@@ -13,12 +13,12 @@ from gmmtex.config.files import load_config
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.results import Accuracy, Results
 from gmmtex.limits import VARIANTS
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.progress import tracked
+from gmmtex.runtime.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,10 @@ def compare(configs: Mapping[str, Config], *, n_jobs: int | None, cache: Cache) 
     variants: list[Variant] = []
     collections: dict[object, Collection] = {}
     for label, config in tracked(configs.items(), len(configs), "variants"):
-        pipeline = Pipeline(config, n_jobs, cache)
-        images = config.dataset, pipeline.demands
+        work, images = Workspace(n_jobs, cache), (config.dataset, config.demands())
         if images not in collections:
-            collections = {images: pipeline.read()}
-        results = Results.of(evaluate(pipeline, collections[images]))
+            collections = {images: config.dataset.read(config.demands(), n_jobs)}
+        results = Results.of(evaluate(config, collections[images], work))
         variants.append(
             Variant(label, results, _difference(results, variants[0].results) if variants else None)
         )

@@ -1,15 +1,13 @@
 """The default recipe and the paper's, on the demo set."""
 
-import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from gmmtex.config.files import load_config
 from gmmtex.datasets.demo import write_demo_set
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.runtime.cache import Cache
+from gmmtex.runtime.workspace import Workspace
 
 SPLITS = {"train": 0.25, "repeats": 10}
 SMALL_PATCHES = {"features.patch": 16, "features.step": 3}
@@ -23,8 +21,4 @@ def demo_runs(folder: Path, *, n_jobs: int | None, cache: Cache) -> Iterator[tup
         ("Demo, default recipe", folder, load_config(None, shared)),
         ("Demo, the paper's recipe", folder / "paper", load_config("kth", shared | SMALL_PATCHES)),
     ):
-        evaluation = evaluate(Pipeline(config, n_jobs, cache))
-        # `folder` is a draft that will move, so the stored path is relative to the run.
-        dataset = config.dataset.model_copy(update={"path": Path(os.path.relpath(images, place))})
-        evaluation.pipeline.config = replace(config, dataset=dataset)
-        yield title, place, evaluation
+        yield title, place, evaluate(config, work=Workspace(n_jobs, cache))

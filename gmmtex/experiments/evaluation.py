@@ -1,28 +1,27 @@
-"""Held-out predictions over seeded splits."""
+"""Cross-validation: for each split, a model of its training images answers for its test images."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from gmmtex.arrays import Arrays, Floats, Indices, slices
+from gmmtex.arrays import Floats, Indices
+from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.splits import Split
-from gmmtex.estimators.distances import (
-    BAND_DISTANCES,
-    Lookup,
-    Side,
-    Table,
-    is_worth_holding,
-    lookup_between,
-    training_of,
-)
-from gmmtex.estimators.pipeline import Pipeline
-from gmmtex.heads.base import Classifier, regions_of
-from gmmtex.runtime.parallel import single_threaded
-from gmmtex.runtime.progress import tracked
+from gmmtex.estimators.embedded import Embedded
+from gmmtex.estimators.encoder import Encoder
+from gmmtex.estimators.encoding import encode, fit_encoder, key_of
+from gmmtex.estimators.model import Model
+from gmmtex.runtime.parallel import run_tasks, single_threaded, thread_count
+from gmmtex.runtime.workspace import Workspace
 
 NEIGHBOURS_SHOWN = 3
+MISTAKES_EXPLAINED = 64
+CALIBRATION_IMAGES = 64
+"""For a head that pays for each held-out image. A split needs only its temperature from them."""
+SPLITS_AT_ONCE = 4
+"""Each holds a kernel matrix."""
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,17 @@ class Outcome:
 
     split: Split
     predicted: Indices
+    confidences: Floats
     neighbours: dict[int, list[int]]
-    """For each misclassified image, the nearest training images."""
+    """For the first misclassified images, the nearest training images."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    pipeline: Pipeline
+    config: Config
     collection: Collection
     outcomes: list[Outcome]
+    work: Workspace
 
     @property
     def accuracies(self) -> Floats:
@@ -47,82 +48,82 @@ class Evaluation:
         return np.array([np.mean(o.predicted == labels[o.split.test]) for o in self.outcomes])
 
 
-def evaluate(pipeline: Pipeline, collection: Collection | None = None, *, prune: bool = False) -> Evaluation:
-    """Train and test on each split of the config's data.
+def evaluate(
+    config: Config,
+    collection: Collection | None = None,
+    work: Workspace | None = None,
+    *,
+    prune: bool = False,
+) -> Evaluation:
+    """Train and test on each split of the config's data. Splits that fit equal encoders share the encoding.
 
-    `prune` skips the distances that this classifier cannot need, and leaves none for another to use.
+    `prune` skips the distances that this head cannot need, and leaves none for another to use.
     The predictions are the same.
     """
-    collection = collection or pipeline.read()
-    splits = pipeline.config.splits.draw(collection)
-    with pipeline.stopwatch.stage("classify"), single_threaded():
-        table = _table_for_all_splits(pipeline, collection, splits, prune)
-        outcomes = [
-            _with_shared_table(table, collection, split) if table else _alone(pipeline, collection, split)
-            for split in tracked(splits, len(splits), "splits")
-        ]
-    return Evaluation(pipeline, collection, outcomes)
+    work = work or Workspace()
+    collection = collection or config.dataset.read(config.demands(), work.n_jobs)
+    splits, outcomes = config.splits.draw(collection), {}
+    work.lap("read")
+    with single_threaded():
+        encoders = [fit_encoder(config, collection.select(split.train), work) for split in splits]
+        keys = [key_of(config, encoder) for encoder in encoders]
+        work.lap("fit")
+        for key, encoder in dict(zip(keys, encoders, strict=True)).items():
+            shared = {number: split for number, split in enumerate(splits) if keys[number] == key}
+            embedded = _embedded(config, encoder, collection, list(shared.values()), work, prune)
+            # Splits run side by side, unless each has distances of its own to spread over the workers.
+            is_light = config.head_gets_vectors or bool(embedded.tables)
+            side_by_side = min(thread_count(work.n_jobs), SPLITS_AT_ONCE) if is_light else 1
+            test = partial(_test, config, encoder, embedded, collection, 1 if is_light else work.n_jobs)
+            found = run_tasks(test, list(shared.values()), n_jobs=side_by_side, label="splits", local=True)
+            outcomes.update(zip(shared, found, strict=True))
+            work.lap("classify" if is_light else "distances")
+    return Evaluation(config, collection, [outcomes[number] for number in range(len(splits))], work)
 
 
-def _table_for_all_splits(
-    pipeline: Pipeline, collection: Collection, splits: list[Split], prune: bool
-) -> Table | None:
-    if pipeline.config.learns:
-        return None
-    side = Side(pipeline, pipeline.learn([]), collection.pictures)
-    if not is_worth_holding(side, side):
-        return None
-    table, n = Table(side, side), pipeline.n_regions
-    if prune and (k := pipeline.config.classifier.nearest_only):
-        table.prune(0, k, [(regions_of(split.test, n), regions_of(split.train, n)) for split in splits])
-    return table
+def _embedded(
+    config: Config,
+    encoder: Encoder,
+    collection: Collection,
+    splits: list[Split],
+    work: Workspace,
+    prune: bool,
+) -> Embedded:
+    """All images, with the distances among them if these splits are served best by computing those once."""
+    embedded = Embedded.of(encoder.measure, encode(config, encoder, collection.pictures, work))
+    head, labels, groups = config.classifier, collection.labels, collection.groups
+    if config.head_gets_vectors or not embedded.is_worth_tabulating:
+        return embedded
+    are_apart = not any(np.isin(groups[split.test], groups[split.train]).any() for split in splits)
+    if prune and head.nearest_only and are_apart:
+        n, searches = embedded.n_mixtures(encoder.views[0]), []
+        for train, test in ((split.train, split.test) for split in splits):
+            held = head.plan(labels[train], groups[train], n, CALIBRATION_IMAGES).rows
+            searches.append((np.union1d(test, train[held]), train))
+        embedded = embedded.pruned(head.nearest_only, searches, groups, work.n_jobs)
+    elif len(splits) > 1 or not encoder.measure.learns:
+        embedded = embedded.tabulated(key_of(config, encoder), [p.digest for p in collection.pictures], work)
+    work.lap("distances")
+    return embedded
 
 
-def _with_shared_table(table: Table, collection: Collection, split: Split) -> Outcome:
-    pipeline = table.rows.pipeline
-    train, test = (regions_of(images, pipeline.n_regions) for images in (split.train, split.test))
-    training = training_of(pipeline, collection, split.train, lambda v, r, c: table(v, train[r], train[c]))
-    state = pipeline.config.classifier.fit(training)
-    return _tested(pipeline, collection, split, state, lambda v, r, c: table(v, test[r], train[c]))
-
-
-def _alone(pipeline: Pipeline, collection: Collection, split: Split) -> Outcome:
-    config, pictures = pipeline.config, collection.select(split.train)
-    train = Side(pipeline, pipeline.learn(pictures), pictures)
-    state = config.classifier.fit(
-        training_of(pipeline, collection, split.train, lookup_between(train, train))
-    )
-    views = [config.features.views[view] for view in state["views"]]
-    test = Side(pipeline, train.learned.only(views), collection.select(split.test))
-    lookup = lookup_between(test, train, nearest=config.classifier.nearest_only)
-    return _tested(pipeline, collection, split, state, lookup)
-
-
-def _tested(
-    pipeline: Pipeline, collection: Collection, split: Split, state: Arrays, lookup: Lookup
+def _test(
+    config: Config,
+    encoder: Encoder,
+    embedded: Embedded,
+    collection: Collection,
+    n_jobs: int | None,
+    split: Split,
 ) -> Outcome:
-    classifier, predicted, neighbours = pipeline.config.classifier, np.empty_like(split.test), {}
-    for band, distances in _bands(len(split.test), pipeline.n_regions, state, lookup):
-        predicted[band] = classifier.judge(state, distances).scores.argmax(axis=1)
-        wrong = np.flatnonzero(predicted[band] != collection.labels[split.test[band]])
-        for row in wrong:
-            nearest = _nearest_images(classifier, state, distances[:, [row]])
-            neighbours[int(split.test[band[row]])] = split.train[nearest].tolist()
-    return Outcome(split, predicted, neighbours)
-
-
-def _bands(n_images: int, n_regions: int, state: Arrays, lookup: Lookup) -> Iterator[tuple[Indices, Floats]]:
-    views, gallery = state["views"].tolist(), state["gallery"]
-    for rows in slices(n_images, BAND_DISTANCES // (len(views) * n_regions * len(gallery)) + 1):
-        band = np.arange(n_images)[rows]
-        distances = np.stack([lookup(view, regions_of(band, n_regions), gallery) for view in views])
-        yield band, distances.reshape(len(views), len(band), n_regions, len(gallery))
-
-
-def _nearest_images(classifier: Classifier, state: Arrays, distances: Floats) -> list[int]:
-    """The training images that hold the regions nearest to any region of one image."""
-    remoteness = classifier.remoteness(state, distances)[0].min(axis=0)
-    n_regions = distances.shape[2]
-    ranked = np.argsort(remoteness, kind="stable")[: NEIGHBOURS_SHOWN * n_regions]
-    images = state["gallery"][ranked[np.isfinite(remoteness[ranked])]] // n_regions
-    return list(dict.fromkeys(images.tolist()))[:NEIGHBOURS_SHOWN]
+    train, training = embedded.take(split.train), collection.take(split.train)
+    model = Model.fit(config, encoder, train, training, n_jobs, CALIBRATION_IMAGES)
+    probabilities = model.answers(embedded.take(split.test), n_jobs).probabilities
+    predicted = probabilities.argmax(axis=1)
+    wrong = split.test[predicted != collection.labels[split.test]][:MISTAKES_EXPLAINED]
+    neighbours = {}
+    if len(wrong):
+        nearest = model.distances(embedded.take(wrong), train, n_jobs, np.min).argsort(axis=1, kind="stable")
+        neighbours = dict(
+            zip(wrong.tolist(), split.train[nearest[:, :NEIGHBOURS_SHOWN]].tolist(), strict=True)
+        )
+    return Outcome(split, predicted, probabilities.max(axis=1), neighbours)

@@ -1,18 +1,16 @@
 """A run's figures, and the file that stores them."""
 
 import json
-import platform
-import sys
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from gmmtex import __version__
 from gmmtex.errors import InputError, check_format
 from gmmtex.experiments.evaluation import Evaluation
 from gmmtex.limits import JSON_BYTES
+from gmmtex.runtime.versions import versions
 
 FORMAT = 1
 FILE_NAME = "results.json"
@@ -55,19 +53,19 @@ class Results(BaseModel):
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
-        pipeline, collection = evaluation.pipeline, evaluation.collection
+        work, collection = evaluation.work, evaluation.collection
         confusion = np.zeros((len(collection.classes),) * 2, int)
         for outcome in evaluation.outcomes:
             np.add.at(confusion, (collection.labels[outcome.split.test], outcome.predicted), 1)
         recalls = [row[label] / row.sum() if row.any() else None for label, row in enumerate(confusion)]
         return cls(
             format=FORMAT,
-            config=pipeline.config.resolved(),
+            config=evaluation.config.resolved(),
             accuracy=Accuracy.over(evaluation.accuracies.tolist()),
             per_class=dict(zip(collection.classes, recalls, strict=True)),
             confusion=confusion.tolist(),
-            repaired_fits={name: n for name, n in sorted(pipeline.repairs.items()) if n},
-            seconds={stage: round(seconds, 4) for stage, seconds in pipeline.stopwatch.seconds.items()},
+            repaired_fits={name: n for name, n in sorted(work.repairs.items()) if n},
+            seconds={stage: round(seconds, 4) for stage, seconds in work.seconds.items()},
             versions=versions(),
             data=Data(
                 digest=collection.digest,
@@ -96,9 +94,3 @@ class Results(BaseModel):
             raise InputError(
                 f"{path} is damaged, or holds no gmmtex results. Run the experiment again."
             ) from None
-
-
-def versions() -> dict[str, str]:
-    libraries = {"numpy": "numpy", "numba": "numba", "opencv": "cv2"}
-    loaded = {name: sys.modules[module].__version__ for name, module in libraries.items()}
-    return {"gmmtex": __version__, "python": platform.python_version(), **loaded}

@@ -1,34 +1,40 @@
-"""What the pipeline asks of a way to describe a region."""
+"""What the encoder asks of features."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Self
 
-from gmmtex.arrays import Floats, Pixels
+from gmmtex.arrays import Pixels
+from gmmtex.features.maps import FeatureMap
 from gmmtex.settings import Settings
 
 
 class Features(Settings):
-    """Turns a region into sets of descriptors: one set for each view and zoom.
+    """Turns pixels into feature maps: one for each view and scale.
 
-    Views describe the same pixels in different ways; each gets its own mixtures and distances.
-    Zooms are rescaled copies, which the rest of the pipeline treats as further regions of the image.
+    Views describe the same pixels in different ways, and each gets its own mixtures. The first is the main
+    one. A subclass gives `describe`, and its fields are its settings.
     """
 
     @property
-    @abstractmethod
     def views(self) -> tuple[str, ...]:
         """The views' names."""
+        return ("features",)
 
     @property
-    def n_zooms(self) -> int:
-        """How many sets of descriptors each view has."""
-        return 1
-
-    @property
-    @abstractmethod
     def smallest_side(self) -> int:
         """The least height and width of a region, in pixels."""
+        return 1
 
     @abstractmethod
-    def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        """For each view asked for, one array of descriptors (m, n) per zoom."""
+    def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
+        """For each view asked for, a map for each of its scales."""
+
+    def for_bands(self, bands: int) -> Self:
+        """These features for images in which so many channels hold textures of their own."""
+        return self
+
+    @property
+    def reference_images(self) -> Callable[[], list[Pixels]] | None:
+        """Makes images that cover what these features see. Anchors then come from those, not the user's."""
+        return None

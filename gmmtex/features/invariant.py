@@ -1,23 +1,27 @@
 """The default features: a view that ignores rotation, brightness and contrast, and views that keep them."""
 
-from collections.abc import Sequence
-from functools import cache
-from typing import Literal, get_args
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Literal, Self, get_args
 
+import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.base import Features
+from gmmtex.features.dead_leaves import dead_leaves
 from gmmtex.features.flaws import flaws
-from gmmtex.features.grey import to_grey
-from gmmtex.features.jets import Pyramid, grid_of
+from gmmtex.features.grey import band_of, to_grey
+from gmmtex.features.jets import Pyramid
 from gmmtex.features.local_shape import Shape, invariants, orientations, shape_of
+from gmmtex.features.maps import FeatureMap, Grid, cells_of
 from gmmtex.features.photometry import chromaticities, standardise, tones
 
 ExtraView = Literal["orientation", "tone", "colour", "flaws"]
 
-THINNING = 7
-"""The extra views have few dimensions, so one point in this many is enough for them."""
+MOST_BANDS = 8
+THINNING = {"orientation": 2, "tone": 3}
+"""These views have few dimensions, so every second or third row and column is enough for them."""
 
 
 class Invariant(Features):
@@ -35,42 +39,74 @@ class Invariant(Features):
     """Whether each zoom's contrast is taken out, and not only the whole image's."""
     extra_views: tuple[ExtraView, ...] = get_args(ExtraView)
     """What the classifier may use beside the invariant view, if the training images show that it helps."""
+    bands: int | None = Field(default=None, ge=0, le=MOST_BANDS)
+    """How many channels, or runs of channels, get an invariant view each. By default the images decide."""
 
     @property
     def views(self) -> tuple[str, ...]:
-        return ("invariant", *dict.fromkeys(self.extra_views))
-
-    @property
-    def n_zooms(self) -> int:
-        return self.zooms
+        return ("invariant", *dict.fromkeys(self.extra_views), *self._band_views)
 
     @property
     def smallest_side(self) -> int:
         return 16
 
-    def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        grey = to_grey(region)
+    def for_bands(self, bands: int) -> Self:
+        return self.model_copy(update={"bands": min(bands, MOST_BANDS)}) if self.bands is None else self
+
+    @property
+    def reference_images(self) -> Callable[[], list[Pixels]]:
+        return partial(dead_leaves, max(self.bands or 0, 3))
+
+    def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
+        grey = to_grey(pixels)
         mean, spread = standardise(grey)
-        pyramid, grid = Pyramid(grey), grid_of(grey.shape, (grey.size / self.points) ** 0.5)
-        zooms = range(self.zooms)
+        pyramid, zooms = Pyramid(grey), range(self.zooms)
+        grid = self._grid(grey.shape, cells_of(grey.shape, (grey.size / self.points) ** 0.5))
 
         @cache
         def jets(step: int) -> Floats:
-            return pyramid.jets(self.finest * 2 ** (step / 2), grid)
+            return pyramid.jets(self._sigma(step), grid)
 
         @cache
         def shape(step: int) -> Shape:
             return shape_of(jets(step))
 
-        def invariant(zoom: int) -> Floats:
+        def invariant(zoom: int) -> FeatureMap:
             shapes = [shape(zoom + 2 * i) for i in range(self.scales)]
-            return invariants(shapes, normalise=self.normalise)
+            return FeatureMap(invariants(shapes, normalise=self.normalise), grid, self._sigma(zoom + 2))
 
-        describers = {
-            "invariant": lambda: [invariant(zoom) for zoom in zooms],
-            "orientation": lambda: [orientations(shape(zoom + 1), THINNING // 2) for zoom in zooms],
-            "tone": lambda: [tones(jets(zoom + 1)[:, ::THINNING], mean, spread) for zoom in zooms],
-            "colour": lambda: chromaticities(region, self.zooms),
-            "flaws": lambda: flaws(grey, pyramid.level(1), self.zooms),
-        }
-        return {view: describers[view]() for view in views}
+        def orientation(zoom: int) -> FeatureMap:
+            maps, places = self._thinned("orientation", shape(zoom + 1).maps, grid)
+            return FeatureMap(
+                orientations(Shape(maps, shape(zoom + 1).energy)), places, self._sigma(zoom + 1)
+            )
+
+        def tone(zoom: int) -> FeatureMap:
+            some, places = self._thinned("tone", jets(zoom + 1), grid)
+            return FeatureMap(tones(some, mean, spread), places, self._sigma(zoom + 1))
+
+        def view(name: str) -> list[FeatureMap]:
+            if name in self._band_views:
+                band = band_of(pixels, self._band_views.index(name), len(self._band_views))
+                return Invariant.describe(self, band, ["invariant"])["invariant"]
+            if name == "colour":
+                return chromaticities(pixels, self.zooms, max(self.bands or 0, 3))
+            if name == "flaws":
+                return [FeatureMap(ranked) for ranked in flaws(grey, pyramid.level(1), self.zooms)]
+            return list(map({"invariant": invariant, "orientation": orientation, "tone": tone}[name], zooms))
+
+        return {name: view(name) for name in views}
+
+    @property
+    def _band_views(self) -> list[str]:
+        return [f"band-{band + 1}" for band in range(self.bands or 0)]
+
+    def _sigma(self, step: int) -> float:
+        return self.finest * 2 ** (step / 2)
+
+    def _grid(self, shape: tuple[int, ...], cells: tuple[int, ...]) -> Grid:
+        return Grid.jittered(shape, cells)
+
+    def _thinned(self, view: str, maps: Floats, grid: Grid) -> tuple[Floats, Grid | None]:
+        step = THINNING[view]
+        return np.ascontiguousarray(maps[:, ::step, ::step]), grid.every(step)

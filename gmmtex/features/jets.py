@@ -5,19 +5,11 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
+from gmmtex.features.maps import Grid
 from gmmtex.runtime.compiled import kernel
-
-Grid = tuple[int, int]
-"""The numbers of rows and columns of points, which are spread evenly over the image."""
 
 LEAST_WIDTH = 0.8
 """Narrower Gaussians are too coarsely sampled to give derivatives between pixels."""
-
-
-def grid_of(shape: tuple[int, ...], step: float) -> Grid:
-    """The grid whose points are about `step` pixels apart, with at most one point to a pixel."""
-    rows, columns = (max(1, int(side / max(step, 1))) for side in shape[:2])
-    return rows, columns
 
 
 class Pyramid:
@@ -32,12 +24,12 @@ class Pyramid:
         return self.levels[halvings]
 
     def jets(self, scale: float, grid: Grid) -> Floats:
-        """I, σI_x, σI_y, σ²I_xx, σ²I_xy and σ²I_yy at the scale σ, (6, points), column after column."""
+        """I, σI_x, σI_y, σ²I_xx, σ²I_xy and σ²I_yy at the scale σ, (6, columns, rows)."""
         level = 0
         while _width(scale, level + 1) >= LEAST_WIDTH:
             level += 1
-        shape, width = self.levels[0].shape, _width(scale, level)
-        return _jets(self.level(level), *shape, *grid, 2**level, float(scale), width).reshape(6, -1)
+        rows, columns = map(np.ascontiguousarray, (grid.rows, grid.columns))
+        return _jets(self.level(level), rows, columns, 2**level, float(scale), _width(scale, level))
 
 
 def _width(scale: float, level: int) -> float:
@@ -73,22 +65,22 @@ def _mirror(index: int, length: int) -> int:
 
 
 @kernel
-def _filters(length: int, points: int, shrink: int, scale: float, width: float) -> tuple[Indices, Floats]:
+def _filters(length: int, places: Indices, shrink: int, scale: float, width: float) -> tuple[Indices, Floats]:
     """For each point along one axis, its pixels (points, taps) and three filters (points, 3, taps).
 
     The filters give a Gaussian mean, and the slope and curvature of the parabola that fits best under
     the same Gaussian. So they ignore constants exactly, wherever the point lies between pixels.
     """
-    reach = math.ceil(3 * width - 0.5)
+    points, reach = len(places), math.ceil(3 * width - 0.5)
     taps = 2 * reach + (1 if shrink == 1 else 2)
     pixels, filters = np.empty((points, taps), np.int64), np.empty((points, 3, taps), np.float32)
     window, offsets, unit = np.empty(taps), np.empty(taps), scale / shrink
     for point in range(points):
-        centre = ((2 * point + 1) * length // (2 * points)) / shrink
+        centre = places[point] / shrink
         total = mean = second = third = fourth = 0.0
         for tap in range(taps):
             pixel = int(centre) - reach + tap
-            pixels[point, tap], offsets[tap] = _mirror(pixel, -(-length // shrink)), pixel - centre
+            pixels[point, tap], offsets[tap] = _mirror(pixel, length), pixel - centre
             window[tap] = math.exp(-0.5 * (offsets[tap] / width) ** 2)
             total, mean = total + window[tap], mean + window[tap] * offsets[tap]
         for tap in range(taps):
@@ -106,19 +98,11 @@ def _filters(length: int, points: int, shrink: int, scale: float, width: float) 
 
 
 @kernel(fastmath={"contract"})
-def _jets(
-    level: Floats,
-    height: int,
-    length: int,
-    n_rows: int,
-    n_columns: int,
-    shrink: int,
-    scale: float,
-    width: float,
-) -> Floats:
+def _jets(level: Floats, ys: Indices, xs: Indices, shrink: int, scale: float, width: float) -> Floats:
     """Filter down, transpose, and filter across, so that both passes run along memory."""
-    rows, down = _filters(height, n_rows, shrink, scale, width)
-    columns, across = _filters(length, n_columns, shrink, scale, width)
+    n_rows, n_columns = len(ys), len(xs)
+    rows, down = _filters(level.shape[0], ys, shrink, scale, width)
+    columns, across = _filters(level.shape[1], xs, shrink, scale, width)
     lines, turned = (
         np.empty((3, level.shape[1]), np.float32),
         np.empty((3, level.shape[1], n_rows), np.float32),

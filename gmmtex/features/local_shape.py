@@ -15,36 +15,35 @@ SIZES = 5
 class Shape(NamedTuple):
     """One scale's derivatives, split into what a rotation leaves and what it turns."""
 
-    sizes: Floats
-    """(5, points): signed roots of |∇I|, ΔI, |ΔI|, the Hessian's anisotropy, and its part along ∇I."""
-    directions: Floats
-    """(4, points): unit vectors along the gradient, and at twice the angle of the Hessian's main axis."""
+    maps: Floats
+    """(9, columns, rows). First the `SIZES`: signed roots of |∇I|, ΔI, |ΔI|, the Hessian's anisotropy, and
+    its part along ∇I. Then unit vectors along ∇I, and at twice the angle of the Hessian's main axis."""
     energy: float
     """The mean of the squared derivatives."""
 
 
 def shape_of(jets: Floats) -> Shape:
     """From the jets of an image with a standard deviation of 1."""
-    maps, energy = _split(jets)
-    return Shape(maps[:SIZES], maps[SIZES:], energy + float(FAINT) ** 2)
+    maps, energy = _split(jets.reshape(len(jets), -1))
+    return Shape(maps.reshape(-1, *jets.shape[1:]), energy + float(FAINT) ** 2)
 
 
 def invariants(shapes: list[Shape], *, normalise: bool) -> Floats:
-    """Descriptors (points, 5 · scales): each scale's sizes.
+    """Descriptors (rows, columns, 5 · scales): each scale's sizes.
 
     `normalise` divides the derivatives by the geometric mean of their own scale's amplitude and that of
     all the scales, which takes out the zoom's contrast and half of its blur.
     """
     overall = sum(shape.energy for shape in shapes) / len(shapes)
-    rows = np.empty((len(shapes), *shapes[0].sizes.shape), np.float32)
-    for shape, out in zip(shapes, rows, strict=True):
-        np.multiply(shape.sizes, np.float32((overall * shape.energy) ** -0.125 if normalise else 1), out=out)
-    return rows.reshape(-1, rows.shape[2]).T
+    sizes = np.empty((len(shapes), SIZES, *shapes[0].maps.shape[1:]), np.float32)
+    for (maps, energy), out in zip(shapes, sizes, strict=True):
+        np.multiply(maps[:SIZES], np.float32((overall * energy) ** -0.125 if normalise else 1), out=out)
+    return sizes.reshape(-1, *sizes.shape[2:]).T
 
 
-def orientations(shape: Shape, stride: int) -> Floats:
-    """Descriptors (points, 4): the directions, weighted by their strength. These turn with the image."""
-    return (shape.directions[:, ::stride] * shape.sizes[[0, 0, 3, 3], ::stride] * shape.energy**-0.25).T
+def orientations(shape: Shape) -> Floats:
+    """Descriptors (rows, columns, 4): the directions times their strength. They turn with the image."""
+    return (shape.maps[SIZES:] * shape.maps[[0, 0, 3, 3]] * shape.energy**-0.25).T
 
 
 @kernel(fastmath={"contract", "reassoc"})

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats, Pixels
+from gmmtex.features.grey import band_of
 from gmmtex.features.jets import halve
+from gmmtex.features.maps import FeatureMap, Grid
 from gmmtex.runtime.compiled import kernel
 
 DARK = 2.0
@@ -30,20 +32,21 @@ def standardise(grey: Floats) -> tuple[float, float]:
 
 
 def tones(jets: Floats, mean: float, spread: float) -> Floats:
-    """Descriptors (points, 2), log brightness and log slope, from a standardised image's jets."""
+    """Descriptors (rows, columns, 2), log brightness and log slope, from a standardised image's jets."""
     levels = np.stack([np.maximum(jets[0] * spread + mean, 0), np.hypot(jets[1], jets[2]) * (4 * spread)])
     return np.log(levels + DARK).T
 
 
-def chromaticities(region: Pixels, zooms: int) -> list[Floats]:
-    """Descriptors (points, 2), log(R/G) and log(B/G). Every second zoom averages over twice the distance."""
-    if region.ndim == 2:
-        return [np.zeros((1, 2), np.float32)] * zooms
-    step = max(1, round(math.sqrt(region.size / 3) / COLOUR_SIDE))
-    planes = np.array(np.moveaxis(region[::step, ::step], -1, 0), np.float32, order="C")
-    described: list[Floats] = []
-    while len(described) < zooms:
-        planes = np.stack([halve(plane) for plane in planes])
-        logs = np.log(np.maximum(planes, 0) + DARK).reshape(3, -1)
-        described += [(logs[::2] - logs[1]).T] * 2
-    return described[:zooms]
+def chromaticities(pixels: Pixels, zooms: int, bands: int) -> list[FeatureMap]:
+    """Each band's log ratio to the second, as log(R/G) and log(B/G). Every other zoom halves the map."""
+    if pixels.ndim == 2:
+        return [FeatureMap(np.zeros((1, bands - 1), np.float32))] * zooms
+    step = max(1, round(math.sqrt(pixels[..., 0].size) / COLOUR_SIDE))
+    grid = Grid(*(np.arange(0, side, step) for side in pixels.shape[:2]))
+    planes = [band_of(pixels[::step, ::step], band, bands) for band in range(bands)]
+    maps: list[FeatureMap] = []
+    while len(maps) < zooms:
+        planes, grid, step = [halve(plane) for plane in planes], grid.every(2), 2 * step
+        logs = np.log(np.maximum([plane.T for plane in planes], 0) + DARK)
+        maps += [FeatureMap((np.delete(logs, 1, axis=0) - logs[1]).T, grid, step)] * 2
+    return maps[:zooms]

@@ -9,6 +9,7 @@ from gmmtex.arrays import Floats, Pixels
 from gmmtex.errors import InputError
 from gmmtex.features.base import Features
 from gmmtex.features.grey import to_grey
+from gmmtex.features.maps import FeatureMap, Grid
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.runtime.compiled import kernel
 from gmmtex.runtime.lanes import LANES, load, scratch, store
@@ -54,8 +55,11 @@ class SobelCovariance(Features):
     def smallest_side(self) -> int:
         return self.patch
 
-    def describe(self, region: Pixels, views: Sequence[str]) -> dict[str, list[Floats]]:
-        return {view: [self.descriptors(region)] for view in views}
+    def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
+        corners = (np.arange(0, side - self.patch + 1, self.step) for side in pixels.shape[:2])
+        grid = Grid(*(corner + self.patch // 2 for corner in corners))
+        descriptors = self.descriptors(pixels).reshape(len(grid.rows), len(grid.columns), PAIRS)
+        return {view: [FeatureMap(descriptors, grid, self.patch / 2)] for view in views}
 
     def descriptors(self, region: Pixels) -> Floats:
         """(patches, 15), patches in reading order. Raises `InputError` if no patch fits."""

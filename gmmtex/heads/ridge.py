@@ -19,7 +19,8 @@ LOW_RANK_RIDGE = 0.01
 class Samples:
     labels: Indices
     groups: Indices
-    squared_distances: Callable[[Indices, Indices], Floats]
+    squared_distances: Callable[[Indices], Floats]
+    """From some samples to the gallery."""
     gallery: Indices
     """The samples that carry coefficients. Unless these are all, none shares a group with a held one."""
     held: Indices
@@ -56,7 +57,7 @@ def fit_ridge(samples: Samples, *, width: float, ridge: float) -> Ridge:
 
     The kernel's bandwidth is `width` times the typical squared distance.
     """
-    among = samples.squared_distances(samples.gallery, samples.gallery)
+    among = samples.squared_distances(samples.gallery)
     typical, n_classes = _typical(among), int(samples.labels.max()) + 1
     targets = (samples.labels[:, None] == np.arange(n_classes)) - 1 / n_classes
     solve = _exact if len(samples.gallery) == len(samples.labels) else _low_rank
@@ -118,10 +119,10 @@ def _low_rank(
 
     others = np.setdiff1d(np.arange(len(targets)), held)
     for band in slices(len(others), BAND):
-        add(others[band], similarity(samples.squared_distances(others[band], gallery), bandwidth))
+        add(others[band], similarity(samples.squared_distances(others[band]), bandwidth))
     without_held, values, nearest = solve(), np.empty_like(targets[held]), np.empty(len(held))
     for band in slices(len(held), BAND):
-        squared = samples.squared_distances(held[band], gallery)
+        squared = samples.squared_distances(held[band])
         kernel = similarity(squared, bandwidth)
         values[band], nearest[band] = kernel @ without_held, squared.min(axis=1)
         add(held[band], kernel)

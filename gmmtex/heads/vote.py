@@ -1,58 +1,68 @@
-"""The paper's classifier: the nearest neighbours vote on each region, then the regions on the image."""
+"""The paper's classifier: the nearest neighbours vote on each mixture, then those on the image."""
+
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from gmmtex.arrays import Arrays, Floats, Indices, slices
-from gmmtex.heads.base import Classifier, HeldOut, Training, Verdicts, regions_of
-from gmmtex.heads.gallery import images_to_hold_out
+from gmmtex.arrays import Floats, Indices
+from gmmtex.heads.base import Head, Learned, Training, Views
+from gmmtex.heads.calibration import Scores
+from gmmtex.heads.gallery import MOST_HELD, Plan, evenly, images_to_hold_out
 
 HELD_OUT_IMAGES = 400
 
 
-class NeighbourVote(Classifier):
-    """Both votes break ties by summed distance, then by the nearest neighbour, and never by class name.
+@dataclass(frozen=True)
+class Voters:
+    labels: Indices
+    """Of the gallery's images."""
 
-    Of features with several views, it uses the first.
-    """
 
-    neighbours: int = Field(5, ge=1, le=1000)
+class NeighbourVote(Head):
+    """Both votes break ties by summed distance, then by the nearest neighbour, and never by class name."""
+
+    State: ClassVar[type] = Voters
+
+    neighbours: int = Field(default=5, ge=1, le=1000)
+
+    @property
+    def takes_vectors(self) -> bool:
+        return False
 
     @property
     def nearest_only(self) -> int:
         return self.neighbours
 
-    def fit(self, training: Training) -> Arrays:
-        labels = np.repeat(training.labels, training.n_regions)
-        return {"views": np.array([0]), "gallery": np.arange(len(labels)), "labels": labels}
+    def plan(self, labels: Indices, groups: Indices, n_mixtures: int, most_held: int = MOST_HELD) -> Plan:
+        held = evenly(images_to_hold_out(labels, groups), labels, min(most_held, HELD_OUT_IMAGES))
+        return Plan(held, np.arange(len(labels)), held)
 
-    def judge(self, state: Arrays, distances: Floats) -> Verdicts:
-        n_images, n_regions, n_gallery = distances.shape[1:]
-        n_classes = int(state["labels"].max()) + 1
-        columns, nearest = _smallest(distances[0].reshape(-1, n_gallery), min(self.neighbours, n_gallery))
-        labels = np.where(np.isfinite(nearest), state["labels"][columns], -1)
-        region_winners, region_costs, neighbour_shares = _vote(labels, nearest, n_classes)
-        by_image = (n_images, n_regions)
-        winners, _, region_shares = _vote(
-            region_winners.reshape(by_image), region_costs.reshape(by_image), n_classes
+    def learn(self, training: Training) -> Learned:
+        (name, distances), groups = next(iter(training.views.items())), training.groups
+        own_group = groups[training.plan.held, None] == groups
+        held_out = vote(
+            np.where(own_group[:, None, :, None], np.inf, distances), training.labels, self.neighbours
         )
-        # The neighbours' shares grade the confidence; the winner stays the vote's.
-        scores = (region_shares + neighbour_shares.reshape(*by_image, -1).mean(axis=1)) / 2
-        scores[np.arange(n_images), winners] = scores.max(axis=1) + 1e-6
-        return Verdicts(scores, nearest[:, 0].reshape(by_image).mean(axis=1))
+        return Learned(Voters(training.labels), {name: 1.0}, held_out)
 
-    def hold_out(self, state: Arrays, training: Training) -> HeldOut:
-        groups, n_regions = training.groups, training.n_regions
-        images = images_to_hold_out(training.labels, groups)
-        images = images[:: len(images) // HELD_OUT_IMAGES + 1]
-        scores, strangeness = np.empty((len(images), training.n_classes)), np.empty(len(images))
-        for band in slices(len(images), 64):
-            distances = training.distances(0, regions_of(images[band], n_regions), state["gallery"])
-            own_group = groups[images[band], None, None] == np.repeat(groups, n_regions)
-            distances = np.where(own_group, np.inf, distances.reshape(-1, n_regions, distances.shape[1]))
-            verdicts = self.judge(state, distances[None])
-            scores[band], strangeness[band] = verdicts.scores, verdicts.strangeness
-        return HeldOut(images, Verdicts(scores, strangeness))
+    def scores(self, state: Voters, views: Views) -> Scores:
+        return vote(next(iter(views.values())), state.labels, self.neighbours)
+
+
+def vote(distances: Floats, labels: Indices, k: int) -> Scores:
+    """From distances (images, mixtures, gallery images, mixtures). Novelty is the mean nearest distance."""
+    by_image, n_classes = distances.shape[:2], int(labels.max()) + 1
+    labels = labels.repeat(distances.shape[3])
+    columns, nearest = _smallest(distances.reshape(-1, len(labels)), min(k, len(labels)))
+    voters = np.where(np.isfinite(nearest), labels[columns], -1)
+    mixture_winners, costs, neighbour_shares = _count(voters, nearest, n_classes)
+    winners, _, mixture_shares = _count(mixture_winners.reshape(by_image), costs.reshape(by_image), n_classes)
+    # The neighbours' shares grade the confidence; the winner stays the vote's.
+    decision = (mixture_shares + neighbour_shares.reshape(*by_image, n_classes).mean(axis=1)) / 2
+    decision[np.arange(len(winners)), winners] = decision.max(axis=1) + 1e-6
+    return Scores(decision, nearest[:, 0].reshape(by_image).mean(axis=1))
 
 
 def _smallest(distances: Floats, k: int) -> tuple[Indices, Floats]:
@@ -66,7 +76,7 @@ def _smallest(distances: Floats, k: int) -> tuple[Indices, Floats]:
     return columns, values
 
 
-def _vote(labels: Indices, costs: Floats, n_classes: int) -> tuple[Indices, Floats, Floats]:
+def _count(labels: Indices, costs: Floats, n_classes: int) -> tuple[Indices, Floats, Floats]:
     """For each row of voters: the winning class, its voters' mean cost, and every class's share."""
     ranked = np.argsort(costs, axis=1, kind="stable")
     labels, costs = np.take_along_axis(labels, ranked, 1), np.take_along_axis(costs, ranked, 1)

@@ -24,6 +24,16 @@ class Measure(Settings):
         """Whether d(a, b) = d(b, a), so that half of a square matrix gives the rest."""
         return True
 
+    @property
+    def pairs_in_order(self) -> bool:
+        """Whether component k of one mixture meets only component k of the other."""
+        return getattr(self, "order", None) == "given"
+
+    @property
+    def gives_vectors(self) -> bool:
+        """Whether it is the Euclidean distance between the `vectors` that `embed` gives."""
+        return False
+
     def learn(self, training: Mixtures) -> Arrays:
         """What the measure takes from training mixtures."""
         return {}

@@ -27,6 +27,10 @@ class LogEuclidean(Measure):
     precision: Literal["double", "single"] = "double"
     """`single` halves the vectors' memory and the time, and leaves about three digits of a distance."""
 
+    @property
+    def gives_vectors(self) -> bool:
+        return type(self).between is LogEuclidean.between
+
     def embed(self, mixtures: Mixtures, learned: Arrays) -> Arrays:
         """`vectors`, the blocks' logarithms as lower triangles of the same norm, and their `squares`."""
         ordered = sort_components(mixtures) if self.order == "sorted" else mixtures

@@ -29,12 +29,13 @@ def nearest_distances(
     *,
     k: int,
     splits: Sequence[Split] | None = None,
+    groups: Indices | None = None,
     n_jobs: int | None,
 ) -> Floats:
     """`distance_matrix`'s very values at each row's k nearest columns, ties included; elsewhere those or inf.
 
     With `splits`, pairs of index arrays (rows, columns), this holds within each split instead, and a pair
-    that several splits need is computed once.
+    that several splits need is computed once. With `groups` of `a`, neighbours are sought in other groups.
     """
     if k < 1:
         raise InputError(f"k is {k}. Ask for 1 neighbour or more.")
@@ -45,6 +46,8 @@ def nearest_distances(
     all_rows, all_columns = map(np.arange, shape)
     splits = [(all_rows[rows], all_columns[columns]) for rows, columns in splits or [(all_rows, all_columns)]]
     bounds, matrix = _bound_matrix(measure, a, b, n_jobs), np.full(shape, np.inf)
+    if groups is not None:
+        bounds[groups[:, None] == groups] = np.inf
     # The pairs with the lowest bounds give each row a radius, and then no pair bounded beyond it can matter.
     done = np.zeros(shape, bool)
     for values, rank in (bounds, 2 * k), (matrix, k):

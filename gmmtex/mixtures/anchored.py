@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from gmmtex.arrays import Arrays, Floats
+from gmmtex.errors import InputError
 from gmmtex.mixtures.anchor_moments import soft_moments
-from gmmtex.mixtures.base import MixtureFit, PointSets
+from gmmtex.mixtures.base import MixtureFit, PointSets, Weights
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.kmeans import k_means
 
@@ -21,10 +22,12 @@ ROUNDING = 2e-5
 class Anchored(MixtureFit):
     """One soft assignment to unit Gaussians at the anchors, then one M step with a prior.
 
-    The mixtures describe whitened points, and each mean is the offset from its own anchor.
+    The Gaussians are unit ones after a whitening, which is learned with the anchors.
     """
 
     sample_size: ClassVar[int] = 16_000
+    measure_settings: ClassVar[dict[str, str]] = {"order": "given", "precision": "single"}
+    """Mixtures around shared anchors are in order by construction, and well conditioned."""
 
     components: int = Field(default=8, ge=1, le=256)
     prior: float = Field(default=0.06, ge=1e-4, le=100)
@@ -32,33 +35,70 @@ class Anchored(MixtureFit):
 
     def learn(self, sample: Floats, seed: int) -> Arrays:
         """`centre` (n,) and `whitening` (n, n) of the points, and k-means `anchors` (K, n) after them."""
-        centre = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-        offsets = sample - centre.astype(np.float64)
+        centre = sample.mean(axis=0, dtype=np.float64).astype(sample.dtype).astype(np.float64)
+        offsets = sample - centre
         spreads = offsets.std(axis=0)
-        spreads[spreads <= 1e-6 * np.abs(centre)] = 1
+        spreads[spreads <= 8 * np.finfo(sample.dtype).eps * np.abs(centre)] = 1
         standard = offsets / spreads
         values, vectors = np.linalg.eigh(standard.T @ standard / len(sample))
         whitening = (vectors / np.sqrt(values + LEAST_VARIANCE)) @ vectors.T / spreads
         anchors = k_means(offsets @ whitening.T, self.components, seed, max_iterations=30).centres
         return {"centre": centre, "whitening": whitening, "anchors": anchors}
 
-    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
-        moments = self.moments(point_sets, learned)
+    def for_pairing(self) -> MixtureFit:
+        return AnchorOffsets(**dict(self))
+
+    def fit(
+        self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays, weights: Weights = None
+    ) -> tuple[Mixtures, int]:
+        offsets, colouring = self._offsets(point_sets, learned, weights), np.linalg.inv(learned["whitening"])
+        means = learned["centre"] + (offsets.means + learned["anchors"]) @ colouring.T
+        covariances = colouring @ offsets.covariances @ colouring.T
+        return Mixtures.unchecked(offsets.weights, means, (covariances + covariances.mT) / 2), 0
+
+    def _offsets(self, point_sets: PointSets, learned: Arrays, weights: Weights) -> Mixtures:
+        moments = self.moments(point_sets, learned, weights)
         moments += self.prior / self.components * np.eye(moments.shape[-1])
         masses = moments[..., 0, 0]
         means = moments[..., 1:, 0] / masses[..., None]
         covariances = moments[..., 1:, 1:] / masses[..., None, None] - means[..., None] * means[..., None, :]
-        covariances = (covariances + covariances.swapaxes(-1, -2)) / 2
-        return Mixtures.unchecked(masses / masses.sum(axis=1, keepdims=True), means, covariances), 0
+        covariances = (covariances + covariances.mT) / 2
+        return Mixtures.unchecked(masses / masses.sum(axis=1, keepdims=True), means, covariances)
 
-    def moments(self, point_sets: PointSets, learned: Arrays) -> Floats:
-        """The mean of r_k·uuᵀ, (N, K, n + 1, n + 1), with shares r and u = (1, whitened point − anchor k)."""
+    def moments(self, point_sets: PointSets, learned: Arrays, weights: Weights = None) -> Floats:
+        """The weighted mean of r_k·uuᵀ, (N, K, n + 1, n + 1), with u = (1, whitened point − anchor k).
+
+        Moments add up, so an image, a window and a mask differ only in their weights.
+        """
         centre, whitening, anchors = learned["centre"], learned["whitening"], learned["anchors"]
-        slopes = (anchors @ whitening).astype(np.float32)
-        intercepts = (-0.5 * np.square(anchors).sum(axis=1)).astype(np.float32)
-        columns = (np.require(points.T, np.float32, ["C", "W"]) for points in point_sets)
-        raw = np.stack([soft_moments(points, centre, slopes, intercepts) for points in columns])
+        if sizes := {points.shape[1] for points in point_sets} - {len(centre)}:
+            raise InputError(
+                f"Some descriptors have {len(centre)} numbers and others {min(sizes)}. Give one size."
+            )
+        if point_sets[0].dtype != np.float32:  # their offset or scale may be more than single precision holds
+            point_sets = [(whitening @ (points - centre).T).T for points in point_sets]
+            centre, whitening = np.zeros_like(centre), np.eye(len(centre))
+        slopes, intercepts = anchors @ whitening, -0.5 * np.square(anchors).sum(axis=1)
+        constants = [array.astype(np.float32) for array in (centre, slopes, intercepts)]
+        raw = np.empty((len(point_sets), len(anchors), len(centre) + 1, len(centre) + 1))
+        for row, points in enumerate(point_sets):
+            own = None if weights is None else weights[row]
+            own = np.ones(len(points), np.float32) if own is None else (own / own.max()).astype(np.float32)
+            raw[row] = soft_moments(np.require(points.T, np.float32, ["C", "W"]), own, *constants) / own.sum()
         raw *= 1 + ROUNDING * np.eye(len(centre) + 1)
         maps = np.zeros(raw.shape[1:])
         maps[:, 0, 0], maps[:, 1:, 0], maps[:, 1:, 1:] = 1, -anchors, whitening
-        return maps @ raw @ maps.swapaxes(1, 2)
+        return maps @ raw @ maps.mT
+
+
+class AnchorOffsets(Anchored):
+    """Each component in its own frame: whitened, and with its anchor at the origin.
+
+    The embedding then spends its precision on how images differ. These are no densities of the data, so only
+    a measure that pairs components in order gets them.
+    """
+
+    def fit(
+        self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays, weights: Weights = None
+    ) -> tuple[Mixtures, int]:
+        return self._offsets(point_sets, learned, weights), 0

@@ -20,6 +20,13 @@ class MixtureFit(Settings):
     sample_size: ClassVar[int] = 0
     """How many training points `learn` wants; 0 for a fit that learns nothing."""
 
+    measure_settings: ClassVar[dict[str, str]] = {}
+    """The measure's defaults that suit its mixtures."""
+
+    def for_pairing(self) -> "MixtureFit":
+        """The fit to use with a measure that compares component k only with component k."""
+        return self
+
     def seed_in(self, run_seed: int) -> int:
         """The seed from which the sets' seeds are derived, in a run that has `run_seed`."""
         return run_seed

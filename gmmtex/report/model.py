@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gmmtex.arrays import Floats
 from gmmtex.errors import listed
+from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.model import Model, Predictions
 from gmmtex.images.pictures import Picture
 from gmmtex.report.pages import write_page
@@ -17,8 +17,8 @@ PREDICTION_COLUMNS = ["path", "label", "confidence", "unfamiliar"]
 
 def print_model(model: Model, path: Path) -> None:
     print(printable(f"Model: {path}"))
-    print(printable(f"Trained on: {len(model.names)} images of {listed(model.classes, most=10)}"))
-    print(f"Views kept: {', '.join(model.embedded)}")
+    print(printable(f"Trained on: {model.n_images} images of {listed(model.classes, most=10)}"))
+    print(f"Views kept: {', '.join(model.encoder.views)}")
     print(f"Estimated accuracy: {model.estimate}")
 
 
@@ -29,12 +29,17 @@ def prediction_rows(model: Model, bands: Iterable[Predictions]) -> Iterator[tupl
             yield name, label, confidence, "true" if is_unfamiliar else "false"
 
 
-def write_similar(model: Model, picture: Picture, remoteness: Floats, count: int, folder: Path) -> None:
+def write_similar(model: Model, picture: Picture, count: int, folder: Path, n_jobs: int | None) -> None:
     """Print the nearest training images, and write them to `similar.html`."""
-    nearest = np.argsort(remoteness, kind="stable")[:count]
-    rows = [(model.names[i], model.classes[model.labels[i]], f"{remoteness[i]:.4g}") for i in nearest]
+    examples = model.examples
+    assert examples
+    [distances] = model.distances(
+        model.encode([picture]), Embedded.of(model.encoder.measure, examples.embedded), n_jobs
+    )
+    nearest = np.argsort(distances, kind="stable")[:count]
+    rows = [(examples.names[i], model.classes[examples.labels[i]], f"{distances[i]:.4g}") for i in nearest]
     cards = [{"name": picture.name, "label": "The image", "thumbnail": picture.thumbnail()}] + [
-        {"name": name, "label": f"{label}, {distance}", "thumbnail": model.thumbnails[i]}
+        {"name": name, "label": f"{label}, {distance}", "thumbnail": examples.thumbnail(i)}
         for i, (name, label, distance) in zip(nearest, rows, strict=True)
     ]
     write_page(

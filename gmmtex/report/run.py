@@ -30,7 +30,7 @@ def write_run(evaluation: Evaluation, folder: Path, title: str) -> Results:
         config=yaml.safe_dump(results.config, sort_keys=False, default_flow_style=None, allow_unicode=True),
         floor=min(90, 10 * int(10 * min(results.accuracy.splits) - 1e-9)),
         confusions=_confusions(results) if len(results.confusion) > LARGEST_MATRIX else None,
-        n_mistaken=len({image for outcome in evaluation.outcomes for image in outcome.neighbours}),
+        n_mistaken=len(_misses(evaluation)),
         mistakes=_mistakes(evaluation),
     )
     return results
@@ -63,11 +63,22 @@ def _confusions(results: Results) -> list[tuple[str, str, int]]:
     return [(*pair, n) for pair, n in errors.most_common(LARGEST_MATRIX)]
 
 
+def _misses(evaluation: Evaluation) -> Counter[int]:
+    """In how many splits each image was misclassified."""
+    labels = evaluation.collection.labels
+    return Counter(
+        int(i) for o in evaluation.outcomes for i in o.split.test[o.predicted != labels[o.split.test]]
+    )
+
+
 def _mistakes(evaluation: Evaluation) -> list[dict[str, Any]]:
     """The images misclassified most often, each as the first split that got it wrong saw it."""
     collection, outcomes = evaluation.collection, evaluation.outcomes
     mistakes = []
-    for image, times in Counter(i for o in outcomes for i in o.neighbours).most_common(MISTAKES_SHOWN):
+    explained = {image for outcome in outcomes for image in outcome.neighbours}
+    for image, times in [pair for pair in _misses(evaluation).most_common() if pair[0] in explained][
+        :MISTAKES_SHOWN
+    ]:
         outcome = next(o for o in outcomes if image in o.neighbours)
         cards = [
             {

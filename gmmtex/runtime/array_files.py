@@ -25,8 +25,11 @@ def write_arrays(path: Path, arrays: Arrays, header: Any) -> None:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
-def read_arrays(path: Path) -> tuple[Arrays, Any]:
-    """The arrays and the header. Nothing is unpickled, and nothing is larger than the file."""
+def read_arrays(path: Path, prefix: str | None = "") -> tuple[Arrays, Any]:
+    """The arrays whose names start with `prefix`, or none, and the header.
+
+    Nothing is unpickled, and nothing is larger than the file.
+    """
     with zipfile.ZipFile(path) as file:
         members = file.infolist()
         if any(m.compress_type != zipfile.ZIP_STORED for m in members):
@@ -38,7 +41,7 @@ def read_arrays(path: Path) -> tuple[Arrays, Any]:
             raise ValueError("members larger than the file")
         header, arrays = json.loads(file.read(HEADER)), {}
         for info in members:
-            if info.filename != HEADER:
+            if prefix is not None and info.filename.startswith(prefix) and info.filename != HEADER:
                 with file.open(info) as member:
                     arrays[info.filename.removesuffix(".npy")] = np.lib.format.read_array(member)
                     if member.read(1):  # the checksum is verified only at a member's end

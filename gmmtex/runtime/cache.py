@@ -1,24 +1,23 @@
 """Finished work, kept under a digest of everything it depends on."""
 
-import hashlib
-import json
 import logging
 import os
 import re
 import time
+import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from platformdirs import user_cache_path
 
 from gmmtex.arrays import Arrays
 from gmmtex.errors import InputError
 from gmmtex.runtime.array_files import DAMAGE, read_arrays, write_arrays
+from gmmtex.runtime.fingerprint import fingerprint
 from gmmtex.runtime.markers import DRAFT, opening_of
 from gmmtex.runtime.storage import replacing
 
@@ -27,6 +26,26 @@ logger = logging.getLogger(__name__)
 DEFAULT_GIGABYTES = 4.0
 MEMORY_BYTES = 128 * 10**6
 ABANDONED_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Key:
+    digest: str
+    unreadable: str = ""
+    """The part, if any, whose content has no digest. Its results are kept in memory only."""
+
+    @classmethod
+    def of(cls, part: object, name: str) -> Self:
+        try:
+            return cls(fingerprint(part))
+        except Exception:  # a user's object can raise anything when asked for its state
+            return cls(uuid.uuid4().hex, name)
+
+    def add(self, *values: Any) -> Self:
+        """The key of something that also depends on these values or keys."""
+        keys = [self, *(value for value in values if isinstance(value, Key))]
+        spelled = [value.digest if isinstance(value, Key) else value for value in values]
+        return type(self)(fingerprint(self.digest, spelled), max(key.unreadable for key in keys))
 
 
 class CacheFolder:
@@ -83,30 +102,35 @@ class Cache:
 
     def __init__(self, folder: CacheFolder | None = None, memory_bytes: int = MEMORY_BYTES) -> None:
         self.folder, self._room = folder, memory_bytes
-        self._recent: OrderedDict[str, Arrays] = OrderedDict()
+        self._recent: OrderedDict[Key, Arrays] = OrderedDict()
         self._on_disk: int | None = None
         self._is_writable = True
+        self._named: set[str] = set()
 
     @classmethod
     def off(cls) -> Self:
         return cls(None, 0)
 
-    def get(self, key: str) -> Arrays | None:
+    def get(self, key: Key) -> Arrays | None:
         if key in self._recent:
             self._recent.move_to_end(key)
             return self._recent[key]
-        if self.folder:
+        if self.folder and not key.unreadable:
             with suppress(*DAMAGE):
-                path = self.folder.path / f"{key}.npz"
+                path = self.folder.path / f"{key.digest}.npz"
                 arrays, owner = read_arrays(path)
-                if owner == {"key": key, "arrays": list(arrays)}:
+                if owner == {"key": key.digest, "arrays": list(arrays)}:
                     with suppress(OSError):
                         os.utime(path)
                     return self._keep(key, arrays)
         return None
 
-    def put(self, key: str, arrays: Arrays) -> Arrays:
-        if self.folder and self._is_writable and _size(arrays) < self.folder.bound:
+    def put(self, key: Key, arrays: Arrays) -> Arrays:
+        if self.folder and key.unreadable:
+            if key.unreadable not in self._named:
+                self._named.add(key.unreadable)
+                logger.warning("Your %s cannot be cached, as its state cannot be read.", key.unreadable)
+        elif self.folder and self._is_writable and _size(arrays) < self.folder.bound:
             try:
                 self._write(self.folder, key, arrays)
             except OSError as error:
@@ -116,19 +140,19 @@ class Cache:
                 )
         return self._keep(key, arrays)
 
-    def remember(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
+    def remember(self, key: Key, compute: Callable[[], Arrays]) -> Arrays:
         found = self.get(key)
         return self.put(key, compute()) if found is None else found
 
-    def _write(self, folder: CacheFolder, key: str, arrays: Arrays) -> None:
-        with replacing(folder.path / f"{key}.npz") as draft:
-            write_arrays(draft, arrays, {"key": key, "arrays": list(arrays)})
+    def _write(self, folder: CacheFolder, key: Key, arrays: Arrays) -> None:
+        with replacing(folder.path / f"{key.digest}.npz") as draft:
+            write_arrays(draft, arrays, {"key": key.digest, "arrays": list(arrays)})
             size = draft.stat().st_size
         self._on_disk = folder.trim(folder.bound) if self._on_disk is None else self._on_disk + size
         if self._on_disk > folder.bound:
             self._on_disk = folder.trim(int(0.8 * folder.bound))
 
-    def _keep(self, key: str, arrays: Arrays) -> Arrays:
+    def _keep(self, key: Key, arrays: Arrays) -> Arrays:
         if key not in self._recent:
             self._recent[key] = arrays
             self._room -= _size(arrays)
@@ -139,21 +163,3 @@ class Cache:
 
 def _size(arrays: Arrays) -> int:
     return 1 + sum(array.nbytes for array in arrays.values())
-
-
-def key_of(*ingredients: Any) -> str:
-    """A digest of JSON values and settings, and of the code that will work on them."""
-
-    def spell(part: Any) -> Any:
-        return [type(part).__name__, part.model_dump()] if hasattr(part, "model_dump") else id(part)
-
-    return hashlib.sha256(json.dumps([code_digest(), ingredients], default=spell).encode()).hexdigest()
-
-
-@cache
-def code_digest() -> str:
-    """The version number alone would miss the changes between two installs from git."""
-    digest = hashlib.sha256(np.__version__.encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()

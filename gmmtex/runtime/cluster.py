@@ -1,14 +1,17 @@
-"""Running the pipeline's tasks on dask.distributed, as joblib's backend."""
+"""Running tasks on dask.distributed."""
 
 import logging
-from collections.abc import Iterator
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
-
-from joblib import parallel_config
+from typing import Any
 
 from gmmtex.errors import InputError
-from gmmtex.runtime.cache import code_digest
+from gmmtex.runtime.fingerprint import code_digest
+from gmmtex.runtime.parallel import Workers, cluster
 
 CONNECT_SECONDS = 3
 WORKER_SECONDS = 10
@@ -29,7 +32,8 @@ def on_cluster(address: str) -> Iterator[None]:
     except (OSError, ValueError):
         remedy = "Start one with `dask scheduler`, and give the address it prints, such as tcp://HOST:8786."
         raise InputError(f"No dask scheduler answers at {address}. {remedy}") from None
-    with client:
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except TimeoutError:
@@ -39,12 +43,29 @@ def on_cluster(address: str) -> Iterator[None]:
         codes = client.run(code_digest, on_error="return")
         if others := [worker for worker, digest in codes.items() if digest != code_digest()]:
             raise InputError(f"The worker {others[0]} lacks this gmmtex and NumPy. Install the same there.")
+        outside = cluster.set(partial(_workers, client))
         try:
-            with parallel_config(backend="dask", client=client):
-                yield
+            yield
         except distributed.KilledWorker:
             raise InputError("A task keeps killing its worker. Give the workers more memory.") from None
         except Exception:
             if client.status == "running":
                 raise
             raise InputError(f"The scheduler at {address} went away. Start it, and run again.") from None
+        finally:
+            cluster.reset(outside)
+
+
+@contextmanager
+def _workers(client: Any, function: Callable[[Any], Any]) -> Iterator[Workers]:
+    """The function, and the model in it, is a task's result: each worker fetches it once, and if its holders
+    die, the scheduler makes it again. Tasks travel sealed, so that dask does not look for keys in them."""
+    held = client.submit(pickle.loads, import_module("cloudpickle").dumps(function), pure=False)
+    yield Workers(
+        lambda task: client.submit(_call, held, pickle.dumps(task), pure=False),
+        sum(client.nthreads().values()) or 1,
+    )
+
+
+def _call(function: Callable[[Any], Any], sealed: bytes) -> Any:
+    return function(pickle.loads(sealed))

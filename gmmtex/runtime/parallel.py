@@ -1,13 +1,17 @@
-"""The one way work is spread: pure tasks on joblib threads, or on the joblib backend in force."""
+"""The one way work is spread: pure tasks on threads, or on the cluster in force."""
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import cache, lru_cache, partial
 from importlib import import_module
-from typing import ClassVar, NamedTuple, TypeVar
+from itertools import chain, islice
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from gmmtex.errors import InputError
@@ -17,22 +21,75 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-def run_tasks(
-    function: Callable[[Task], Result], tasks: Sequence[Task], *, n_jobs: int | None, label: str = ""
-) -> Iterator[Result]:
-    """`function(task)` for each task, in order, as they finish.
+class Workers(NamedTuple):
+    submit: Callable[[Any], Any]
+    """Starts the job's function on one task, and returns its future."""
+    count: int
 
-    Tasks may run on another machine, so they return their results and change nothing they share.
+
+cluster: ContextVar[Callable[[Callable[[Any], Any]], AbstractContextManager[Workers]] | None] = ContextVar(
+    "cluster", default=None
+)
+"""Hands a function to the workers of other machines."""
+
+
+def run_tasks(
+    function: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    *,
+    n_jobs: int | None,
+    label: str = "",
+    total: int | None = None,
+    local: bool = False,
+) -> Iterator[Result]:
+    """`function(task)` for each task, in order. Tasks are drawn only a little ahead of their results.
+
+    Unless they are `local`, they may run on another machine, so they change nothing that they share.
     """
+    total = len(tasks) if isinstance(tasks, Sized) else total
+    threads, remote, remaining = thread_count(n_jobs), None if local else cluster.get(), iter(tasks)
+    with single_threaded():
+        first = list(islice(remaining, 2))
+        results: Iterable[Result] = map(function, chain(first, remaining))
+        if remote or (threads > 1 and len(first) > 1):
+            start = remote or partial(_threads, threads)
+            results = _in_order(start(partial(_run_alone, function)), chain(first, remaining))
+        yield from tracked(results, total, label)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn: None is 1, -1 is every core, and -2 all but one."""
     if n_jobs == 0:
         raise InputError("The number of jobs cannot be 0. Give a positive number, or -1 for every core.")
-    with single_threaded():
-        results: Iterable[Result] = map(function, tasks)
-        if len(tasks) > 1 and n_jobs not in (None, 1):
-            pool = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
-            # Bound here, because joblib would park large arguments on one dask worker, which may die.
-            results = pool(delayed(partial(_run_alone, function, task))() for task in tasks)
-        yield from tracked(results, len(tasks), label)
+    return 1 if n_jobs is None else n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+
+
+@cache
+def _cores() -> int:
+    return import_module("joblib").cpu_count()  # it knows a container's quota
+
+
+@contextmanager
+def _threads(count: int, function: Callable[[Any], Any]) -> Iterator[Workers]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield Workers(partial(pool.submit, function), count)
+    except KeyboardInterrupt:  # a running task may be compiling for seconds
+        pool.shutdown(wait=False, cancel_futures=True)
+        raise
+    except BaseException:
+        pool.shutdown(cancel_futures=True)
+        raise
+    pool.shutdown()
+
+
+def _in_order(starting: AbstractContextManager[Workers], tasks: Iterator[Any]) -> Iterator[Any]:
+    with starting as workers:
+        running = deque(map(workers.submit, islice(tasks, 4 * workers.count)))
+        while running:
+            result = running.popleft().result()
+            running.extend(map(workers.submit, islice(tasks, 1)))
+            yield result
 
 
 def _run_alone(function: Callable[[Task], Result], task: Task) -> Result:

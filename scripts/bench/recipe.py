@@ -7,12 +7,12 @@ from functools import partial
 from unittest import mock
 
 import numpy as np
+from gmmtex.estimators.pipeline import Pipeline
 
 from gmmtex.arrays import Pixels
 from gmmtex.config.files import load_config
 from gmmtex.datasets.download import provide
 from gmmtex.estimators.classifier import TextureClassifier
-from gmmtex.estimators.pipeline import Pipeline
 from scripts.bench.timing import GMMTEX, Gauge, Race, Row, seconds_and_gigabytes, side_by_side
 from scripts.peers.classifiers import HAS_DINOV2, Describe, dinov2
 

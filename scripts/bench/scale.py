@@ -9,10 +9,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from gmmtex.estimators.pipeline import LARGEST_CHUNK, Pipeline
 
 from gmmtex.config.files import load_config
 from gmmtex.estimators import tasks
-from gmmtex.estimators.pipeline import LARGEST_CHUNK, Pipeline
 from gmmtex.runtime.parallel import single_threaded
 from scripts.bench.timing import GMMTEX, Gauge, Row, run_process, seconds_and_gigabytes
 

@@ -62,7 +62,7 @@ def clean(cli, paper_config, textures):
     [
         ("gmmtex.images.pictures", "read_image", 9, 0),
         ("gmmtex.runtime.cache", "write_arrays", 10, 9),
-        ("gmmtex.estimators.distances", "distance_matrix", 1, 19),
+        ("gmmtex.estimators.embedded", "distance_matrix", 1, 19),
         ("gmmtex.report.run", "write_csv", 1, 20),
     ],
 )

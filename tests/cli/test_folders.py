@@ -25,7 +25,7 @@ def new_images(tmp_path):
 def test_train_predict_and_similar(cli, paper_config, textures, new_images, tmp_path, monkeypatch, recipe):
     assert "Estimated accuracy: 100.0% (18 of 18" in cli("train", textures, "--out", "model", *recipe).out
     shutil.move(textures, "moved")
-    monkeypatch.setattr(model, "LARGEST_BAND", 3)
+    monkeypatch.setattr(model, "BATCH", 3)
     rows = predicted(cli("predict", "model", new_images, "moved/grain/0.png"))
     assert [row["label"] for row in rows] == [*CLASSES, "grain"]
     assert all(0.5 < float(row["confidence"]) <= 1 for row in rows)

@@ -1,4 +1,4 @@
-"""The made sets, and the default recipe on them."""
+"""The synthetic sets, and the default recipe on them."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ from gmmtex.config.files import load_config
 from gmmtex.datasets.synthetic import TRAITS, made_set
 from gmmtex.errors import InputError
 from gmmtex.estimators.classifier import TextureClassifier
-from gmmtex.estimators.pipeline import Pipeline
 from gmmtex.experiments.evaluation import evaluate
 from tests.samples import needs_data
 
@@ -61,4 +60,4 @@ def test_12_bit_copies_keep_their_class_although_the_model_uses_brightness():
 @needs_data("kth-tips")
 def test_five_real_images_per_class():
     config = load_config(None, {"dataset.name": "kth-tips", "splits.train": 5, "splits.repeats": 2})
-    assert evaluate(Pipeline(config)).accuracies.mean() > 0.9
+    assert evaluate(config).accuracies.mean() > 0.9

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from PIL import Image
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
@@ -111,3 +112,60 @@ def test_mistakes_are_named(fitted):
     ):
         with pytest.raises(InputError, match=message):
             fitted.predict(images)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (np.dstack([NEW[0]] * 3), "X is one image"),
+        (Image.fromarray(NEW[0]), "X is one image"),
+        (".", "folder"),
+    ],
+    ids=["array", "Pillow", "folder"],
+)
+def test_what_is_no_list_of_images_is_named(fitted, X, message):
+    with pytest.raises(InputError, match=message):
+        fitted.predict(X)
+
+
+@pytest.mark.parametrize(
+    "labels", [[np.nan, 1.0] * 6, np.array([np.nan, "oak"] * 6, object), [None, "oak"] * 6]
+)
+def test_a_missing_label_is_named(labels):
+    with pytest.raises(InputError, match=r"y\[0\] is .* label"):
+        TextureClassifier().fit(IMAGES, labels)
+
+
+def test_a_loaded_model_fits_again_with_all_its_settings(tmp_path):
+    first = TextureClassifier({"dataset": {"resize": [40, 48]}}, mixture={"components": 3}).fit(
+        IMAGES, LABELS
+    )
+    first.save(tmp_path / "model")
+    again = TextureClassifier.load(tmp_path / "model").fit(IMAGES, LABELS)
+    np.testing.assert_array_equal(again.transform(NEW), first.transform(NEW))
+
+
+def test_a_model_holds_no_absolute_path(shared_textures, tmp_path):
+    paths = sorted(shared_textures.glob("*/*"))
+    TextureClassifier().fit(paths, [path.parent.name for path in paths]).save(tmp_path / "model")
+    assert "grain/0.png" in TextureClassifier.load(tmp_path / "model").model_.examples.names
+    content, above = (tmp_path / "model").read_bytes(), shared_textures.parent.name
+    assert not any(above.encode(encoding) in content for encoding in ("utf-8", "utf-32-le"))
+
+
+def test_scikit_learns_conventions(fitted):
+    pipeline = make_pipeline(TextureClassifier(random_state=np.random.RandomState(0)), LogisticRegression())
+    with parallel_config(backend="multiprocessing"):
+        assert pipeline.set_output(transform="default").fit(IMAGES, LABELS).score(NEW, [30, 10, 20]) == 1
+    assert len(fitted.get_feature_names_out()) == fitted.transform(NEW).shape[1]
+
+
+def test_an_images_vector_does_not_depend_on_the_training_set(fitted):
+    other = TextureClassifier(random_state=7).fit(IMAGES[2:6], LABELS[2:6])
+    np.testing.assert_array_equal(other.transform(NEW)[:, :1088], fitted.transform(NEW)[:, :1088])
+
+
+def test_the_estimate_names_the_classes_that_it_could_not_test():
+    estimate = TextureClassifier().fit(IMAGES[:9], ["a"] * 4 + ["b"] * 4 + ["lonely"]).model_.estimate
+    assert "(8 of 8 held-out images); not tested" in str(estimate)
+    assert estimate.untested == ["lonely"]

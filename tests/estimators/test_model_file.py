@@ -9,7 +9,7 @@ import pytest
 from gmmtex import TextureClassifier
 from gmmtex.errors import InputError
 from gmmtex.estimators import model_file
-from gmmtex.estimators.model_file import read_model
+from gmmtex.estimators.stored_model import read_model
 from gmmtex.experiments import results
 from gmmtex.runtime.array_files import read_arrays, write_arrays
 
@@ -19,13 +19,17 @@ MODEL = STORED / "model-1-paper.gmmtex"
 
 @pytest.mark.parametrize("version", range(1, model_file.FORMAT + 1))
 @pytest.mark.parametrize("recipe", ["paper", "default"])
-def test_a_stored_model_of_each_format_gives_the_answers_it_gave(version, recipe):
+def test_a_stored_model_of_each_format_gives_the_answers_it_gave(version, recipe, tmp_path):
     expected = np.load(STORED / f"model-{version}-answers.npz")
     classifier = TextureClassifier.load(STORED / f"model-{version}-{recipe}.gmmtex")
     assert classifier.classes_.tolist() == expected["classes"].tolist()
     found = classifier.predict_proba(expected["images"])
     np.testing.assert_allclose(found, expected[recipe], rtol=0.02)
-    assert all(thumbnail.startswith(b"\xff\xd8") for thumbnail in classifier.model_.thumbnails)
+    model = classifier.model_
+    assert all(model.examples.thumbnail(image).startswith(b"\xff\xd8") for image in range(model.n_images))
+    classifier.save(tmp_path / "again")
+    again = TextureClassifier.load(tmp_path / "again")
+    np.testing.assert_array_equal(again.predict_proba(expected["images"]), found)
 
 
 @pytest.mark.parametrize("version", range(1, results.FORMAT + 1))

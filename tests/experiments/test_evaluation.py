@@ -1,14 +1,20 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from gmmtex.config.files import load_config
-from gmmtex.estimators import distances, tasks
-from gmmtex.estimators.pipeline import Pipeline
+from gmmtex.estimators import embedded
+from gmmtex.estimators.encoder import Encoder
+from gmmtex.estimators.model import Model
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.table1 import METHODS
+from gmmtex.images.pictures import survey
 from gmmtex.measures.kinds import MEASURES
 from gmmtex.runtime.cache import Cache, CacheFolder
+from gmmtex.runtime.fingerprint import fingerprint
+from gmmtex.runtime.workspace import Workspace
 from tests.samples import needs_data
 from tests.textures import texture
 
@@ -26,7 +32,9 @@ def confusing(textures, paper_config):
 
 
 def predictions(config, overrides=None, *, n_jobs=1, cache=None, prune=False):
-    evaluation = evaluate(Pipeline(load_config(config, overrides), n_jobs, cache or Cache()), prune=prune)
+    evaluation = evaluate(
+        load_config(config, overrides), work=Workspace(n_jobs, cache or Cache()), prune=prune
+    )
     return [(outcome.split.test.tolist(), outcome.predicted.tolist()) for outcome in evaluation.outcomes]
 
 
@@ -34,19 +42,19 @@ def predictions(config, overrides=None, *, n_jobs=1, cache=None, prune=False):
 def work(monkeypatch):
     """Counts the images described and the distances computed."""
     done = {"images": 0, "distances": 0}
-    describe, distance_matrix = tasks.describe, distances.distance_matrix
+    describe, distance_matrix = Encoder.describe, embedded.distance_matrix
 
-    def counted_describe(*arguments):
-        done["images"] += 1
-        return describe(*arguments)
+    def counted_describe(encoder, pictures):
+        done["images"] += len(pictures)
+        return describe(encoder, pictures)
 
     def counted_matrix(*arguments, **options):
         matrix = distance_matrix(*arguments, **options)
         done["distances"] += matrix.size
         return matrix
 
-    monkeypatch.setattr(tasks, "describe", counted_describe)
-    monkeypatch.setattr(distances, "distance_matrix", counted_matrix)
+    monkeypatch.setattr(Encoder, "describe", counted_describe)
+    monkeypatch.setattr(embedded, "distance_matrix", counted_matrix)
     return done
 
 
@@ -56,10 +64,9 @@ def test_jobs_cache_pruning_and_streaming_change_no_prediction(confusing, recipe
     assert predictions(confusing, recipe, n_jobs=2, cache=Cache.off(), prune=True) == expected
     for _cold_then_warm in range(2):
         assert predictions(confusing, recipe, n_jobs=3, cache=Cache(CacheFolder())) == expected
-    monkeypatch.setattr(distances, "CACHED_BLOCK", 50)
+    monkeypatch.setattr(embedded, "CACHED_BLOCK", 50)
     assert predictions(confusing, recipe) == expected
-    monkeypatch.setattr(distances, "HELD_DISTANCES", 0)
-    monkeypatch.setattr(distances, "ANCHORED_DISTANCES", 0)
+    monkeypatch.setattr(embedded, "HELD_DISTANCES", 0)
     assert predictions(confusing, recipe) == expected
 
 
@@ -76,13 +83,19 @@ def test_names_and_formats_of_files_and_classes_change_no_prediction(confusing, 
 
 
 @pytest.mark.parametrize(
-    ("recipe", "change"), [({}, {"classifier.neighbours": 1}), (DEFAULT, {"classifier.ridge": 0.002})]
+    ("recipe", "change"), [({}, {"classifier.neighbours": 1}), (DEFAULT, {"classifier.ridge": 0.5})]
 )
 def test_another_classifier_repeats_nothing(paper_config, work, recipe, change):
     predictions(paper_config, recipe, cache=Cache(CacheFolder()))
     before = dict(work)
     predictions(paper_config, recipe | change, cache=Cache(CacheFolder()))
     assert work == before
+
+
+@pytest.mark.parametrize("recipe", [DEFAULT, {"mixture": "anchored"}, {"measure": "npe"}], ids=str)
+def test_each_image_is_described_once_for_all_splits(paper_config, work, recipe):
+    predictions(paper_config, recipe)
+    assert work["images"] == 18
 
 
 def test_each_pair_is_computed_once_and_only_a_changed_image_again(paper_config, textures, work):
@@ -95,18 +108,23 @@ def test_each_pair_is_computed_once_and_only_a_changed_image_again(paper_config,
 
 
 @pytest.mark.parametrize(
-    "recipe", [DEFAULT, {"measure": "dplm"}, {"measure": "npe"}], ids=["anchors", "dplm", "npe"]
+    "recipe", [DEFAULT, {}, {"mixture": "anchored"}, {"measure": "dplm"}, {"measure": "npe"}], ids=str
 )
-def test_nothing_is_learned_from_test_images(paper_config, monkeypatch, recipe):
-    seen, learn = [], Pipeline.learn
-    monkeypatch.setattr(
-        Pipeline, "learn", lambda self, pictures: seen.append(pictures) or learn(self, pictures)
+def test_other_test_images_leave_the_model_unchanged(paper_config, monkeypatch, recipe):
+    config = load_config(paper_config, recipe | {"splits.repeats": 1})
+    collection = config.dataset.read(config.demands(), 1)
+    [split] = config.splits.draw(collection)
+    noise = np.random.default_rng(0).integers(256, size=(len(split.test), 64, 64), dtype=np.uint8)
+    others = iter(survey([("noise", pixels) for pixels in noise], config.demands(), n_jobs=1).pictures)
+    swapped = [next(others) if i in split.test else picture for i, picture in enumerate(collection.pictures)]
+    models, answers = [], Model.answers
+    monkeypatch.setattr(Model, "answers", lambda model, *rest: models.append(model) or answers(model, *rest))
+    before, after = (
+        evaluate(config, replace(collection, pictures=p)) for p in (collection.pictures, swapped)
     )
-    evaluation = evaluate(Pipeline(load_config(paper_config, recipe), 1))
-    names = [[picture.name for picture in pictures] for pictures in seen]
-    assert names == [
-        [p.name for p in evaluation.collection.select(o.split.train)] for o in evaluation.outcomes
-    ]
+    assert not np.array_equal(before.outcomes[0].confidences, after.outcomes[0].confidences)
+    first, second = (fingerprint(model.encoder.state, model.head.fitted_) for model in models)
+    assert first == second
 
 
 @pytest.mark.parametrize(
@@ -116,8 +134,13 @@ def test_nothing_is_learned_from_test_images(paper_config, monkeypatch, recipe):
     ids=str,
 )
 def test_parts_combine_freely(paper_config, overrides):
-    config = load_config(paper_config, {"mixture.components": 1} | overrides)
-    assert evaluate(Pipeline(config, 1, Cache())).accuracies.mean() > 0.8
+    config = load_config(
+        paper_config,
+        {"mixture.components": 2, "mixture.shrinkage": 0.3} | overrides
+        if "mixture" not in overrides
+        else overrides,
+    )
+    assert evaluate(config, work=Workspace(1, Cache())).accuracies.mean() > 0.8
 
 
 @RECIPES
@@ -129,7 +152,7 @@ def test_flat_images_stripes_and_ramps_are_classified(paper_config, textures, re
         "ramp": 4 * columns,
     }.items():
         cv2.imwrite(str(textures / f"blobs/{name}.png"), pixels.astype(np.uint8))
-    assert evaluate(Pipeline(load_config(paper_config, recipe), 1)).accuracies.mean() > 0.6
+    assert evaluate(load_config(paper_config, recipe)).accuracies.mean() > 0.6
 
 
 # On UIUC plain EM stays below the paper's 92% (see docs/table1.md); its floor guards what we do reach.
@@ -142,7 +165,7 @@ def test_flat_images_stripes_and_ramps_are_classified(paper_config, textures, re
 )
 def test_the_papers_experiment_on_real_images(config, floor):
     def accuracy(overrides):
-        return evaluate(Pipeline(load_config(config, overrides))).accuracies.mean()
+        return evaluate(load_config(config, overrides)).accuracies.mean()
 
     assert accuracy({}) > floor
     assert accuracy({"mixture.fit": "one-iteration"}) >= 0.97

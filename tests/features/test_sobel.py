@@ -39,8 +39,9 @@ def test_descriptors_are_the_patches_covariances(patch, step, down, across):
 )
 def test_the_papers_sizes(shape, patch, step, count):
     features = SobelCovariance(patch=patch, step=step)
-    (descriptors,) = features.describe(noise(*shape), features.views)["sobel"]
-    assert descriptors.shape == (count, 15)
+    (feature_map,) = features.describe(noise(*shape), features.views)["sobel"]
+    assert feature_map.points.shape == (count, 15)
+    assert feature_map.grid.columns[:2].tolist() == [patch // 2, patch // 2 + step]
 
 
 def test_faint_texture_on_a_bright_ground_keeps_its_digits():

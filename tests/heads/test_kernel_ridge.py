@@ -4,8 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge as ScikitRidge
 from sklearn.utils.class_weight import compute_sample_weight
 
-from gmmtex.heads.base import Training
-from gmmtex.heads.gallery import choose_images
+from gmmtex.heads.gallery import bounded_plan
 from gmmtex.heads.kernel_ridge import KernelRidge
 from gmmtex.heads.ridge import Samples, fit_ridge
 
@@ -19,26 +18,26 @@ def views_of(labels, gaps, seed):
 
 
 class Fitted:
-    def __init__(self, points, labels, groups=None, metric="euclidean", **settings):
-        self.points, self.metric, self.classifier, self.largest = points, metric, KernelRidge(**settings), 0
-        groups = np.arange(len(labels)) if groups is None else groups
-        training = Training(labels, groups, REGIONS, len(points), self.distances)
-        self.state = self.classifier.fit(training)
-        self.held_out = self.classifier.hold_out(self.state, training)
+    def __init__(self, points, labels, groups=None, metric=None, **settings):
+        self.points, self.metric, self.head = points, metric, KernelRidge(**settings)
+        self.gallery = np.arange(len(labels))
+        plan = self.head.plan(labels, self.gallery if groups is None else groups, REGIONS)
+        self.fitted = self.head.fit(self.views(points), labels, groups).fitted_
+        self.gallery = plan.gallery
 
-    def distances(self, view, rows, columns):
-        self.largest = max(self.largest, len(rows) * len(columns))
-        return cdist(self.points[view, rows], self.points[view, columns], self.metric)
+    def views(self, points):
+        if not self.metric:
+            return {str(v): own.reshape(-1, REGIONS, 4) for v, own in enumerate(points)}
+        distances = cdist(points[0], self.points[0], self.metric)
+        return {
+            "0": distances.reshape(-1, REGIONS, distances.shape[1] // REGIONS, REGIONS)[:, :, self.gallery]
+        }
 
     def judge(self, points):
-        gallery = self.state["gallery"]
-        distances = np.array(
-            [cdist(points[v], self.points[v, gallery], self.metric) for v in self.state["views"]]
-        )
-        return self.classifier.judge(self.state, distances.reshape(len(distances), -1, REGIONS, len(gallery)))
+        return self.head.scores(self.fitted.state, self.views(points))
 
     def accuracy(self, labels, gaps):
-        return np.mean(self.judge(views_of(labels, gaps, 99)).scores.argmax(axis=1) == labels)
+        return np.mean(self.judge(views_of(labels, gaps, 99)).decision.argmax(axis=1) == labels)
 
 
 LABELS = np.arange(60) % 3
@@ -47,7 +46,7 @@ LABELS = np.arange(60) % 3
 def test_fit_and_held_out_values_agree_with_refitting_in_scikit_learn():
     labels, groups, everything = np.arange(30) % 5 % 3, np.arange(30) // 4, np.arange(30)
     x, y = np.random.default_rng(0).normal(size=(30, 3)), np.eye(3)[labels] - 1 / 3
-    samples = Samples(labels, groups, lambda a, b: cdist(x[a], x[b], "sqeuclidean"), everything, everything)
+    samples = Samples(labels, groups, lambda a: cdist(x[a], x, "sqeuclidean"), everything, everything)
     model, weights = fit_ridge(samples, width=2, ridge=0.1), compute_sample_weight("balanced", labels)
     peer = ScikitRidge(alpha=0.1, kernel="rbf", gamma=1 / (2 * model.typical))
     np.testing.assert_allclose(model.coefficients, peer.fit(x, y, weights).dual_coef_, atol=1e-9)
@@ -62,7 +61,9 @@ def test_fit_and_held_out_values_agree_with_refitting_in_scikit_learn():
 def test_low_rank_solves_its_normal_equations():
     labels, gallery, held = np.arange(2500) % 2, np.arange(12), np.arange(2000, 2500)
     x, y = np.random.default_rng(0).normal(size=(2500, 8)), np.eye(2)[labels] - 0.5
-    samples = Samples(labels, np.arange(2500), lambda a, b: cdist(x[a], x[b], "sqeuclidean"), gallery, held)
+    samples = Samples(
+        labels, np.arange(2500), lambda a: cdist(x[a], x[gallery], "sqeuclidean"), gallery, held
+    )
     model = fit_ridge(samples, width=1, ridge=0.5)
     kernel = np.exp(-cdist(x, x[gallery], "sqeuclidean") / model.typical)
     without, final = (
@@ -75,24 +76,28 @@ def test_low_rank_solves_its_normal_equations():
 def test_many_images_keep_a_bounded_gallery_and_their_accuracy():
     labels, gaps = np.arange(3000) % 3, [0, 4]
     fitted = Fitted(views_of(labels, gaps, 0), labels, gallery=100)
-    assert len(fitted.state["gallery"]) == 100
-    assert fitted.largest <= 1024 * 100
+    assert len(fitted.gallery) * REGIONS == 100
     assert fitted.accuracy(LABELS, gaps) == 1
 
 
 def test_held_groups_stay_out_of_a_bounded_gallery_and_rare_classes_stay_in():
     labels, groups = np.repeat([0, 1, 2], [400, 40, 1]), np.arange(441) // 5
-    gallery, held = choose_images(labels, groups, 21)
+    gallery, held = bounded_plan(labels, groups, 21)[1:]
     assert np.bincount(labels[gallery]).tolist() == [10, 10, 1]
     assert len(held) >= 80
     assert np.array_equal(held, np.flatnonzero(np.isin(groups, groups[held])))
     assert not np.isin(gallery, held).any()
 
 
+def test_every_class_is_held_out_when_groups_are_few():
+    labels, groups = np.repeat([0, 1], 300), np.arange(600) // 150
+    assert np.bincount(labels[bounded_plan(labels, groups, 585).held]).tolist() == [150, 150]
+
+
 @pytest.mark.parametrize(("gaps", "kept"), [([5, 0, 0], [0]), ([0, 0, 5], [0, 2]), ([9, 9, 0], [0])])
 def test_only_views_that_earn_something_are_kept(gaps, kept):
     fitted = Fitted(views_of(LABELS, gaps, 0), LABELS)
-    assert fitted.state["views"].tolist() == kept
+    assert list(map(int, fitted.head.view_weights_)) == kept
     assert fitted.accuracy(LABELS, gaps) == 1
 
 
@@ -100,27 +105,27 @@ def test_a_view_far_out_of_its_range_falls_silent():
     gaps = [2, 5]
     fitted, test = Fitted(views_of(LABELS, gaps, 0), LABELS), views_of(LABELS, gaps, 1)
     far, unreachable = (fitted.judge(test + np.array([[[0] * 4], [[shift, 0, 0, 0]]])) for shift in (16, 1e6))
-    assert fitted.state["views"].tolist() == [0, 1]
-    np.testing.assert_allclose(far.scores, unreachable.scores, atol=1e-12)
-    assert np.mean(far.scores.argmax(axis=1) == LABELS) > 0.8
+    assert list(map(int, fitted.head.view_weights_)) == [0, 1]
+    np.testing.assert_allclose(far.decision, unreachable.decision, atol=1e-12)
+    assert np.mean(far.decision.argmax(axis=1) == LABELS) > 0.8
 
 
 @pytest.mark.parametrize("gallery", [40, 4096])
 def test_renaming_classes_changes_nothing(gallery):
     points, names = views_of(LABELS, [1, 2], 0), np.array([2, 0, 1])
     before, after = (Fitted(points, y, gallery=gallery).judge(points + 0.3) for y in (LABELS, names[LABELS]))
-    np.testing.assert_allclose(after.scores[:, names], before.scores, atol=1e-4)
+    np.testing.assert_allclose(after.decision[:, names], before.decision, atol=1e-4)
 
 
 def test_copies_in_one_group_do_not_flatter_the_held_out_accuracy():
     points = np.tile(views_of(LABELS, [0], 0), (1, 2, 1))
-    held_out = Fitted(points, np.tile(LABELS, 2), np.tile(np.arange(60), 2)).held_out
-    assert np.mean(held_out.verdicts.scores.argmax(axis=1) == np.tile(LABELS, 2)) < 0.55
+    held_out = Fitted(points, np.tile(LABELS, 2), np.tile(np.arange(60), 2)).fitted
+    assert np.mean(held_out.held_predictions == np.tile(LABELS, 2)) < 0.55
 
 
 def test_one_image_per_class():
     fitted = Fitted(views_of(LABELS[:3], [9, 9], 0), LABELS[:3])
-    assert not len(fitted.held_out.images)
+    assert not len(fitted.fitted.held)
     assert fitted.accuracy(LABELS, [9, 9]) == 1
 
 
@@ -151,10 +156,10 @@ def test_a_divergence_with_huge_values(gallery):
 @pytest.mark.parametrize("gallery", [40, 4096])
 def test_identical_images_give_even_scores(gallery):
     points = np.zeros((2, 120, 4))
-    assert abs(Fitted(points, LABELS, gallery=gallery).judge(points).scores).max() < 0.05
+    assert np.ptp(Fitted(points, LABELS, gallery=gallery).judge(points).decision) < 0.05
 
 
 def test_a_new_class_is_stranger():
     fitted = Fitted(views_of(LABELS, [7], 0), LABELS)
-    known, new = (fitted.judge(views_of(y, [7], 1)).strangeness for y in (LABELS, np.full(20, 3)))
+    known, new = (fitted.judge(views_of(y, [7], 1)).novelty for y in (LABELS, np.full(20, 3)))
     assert np.median(new) > known.max()

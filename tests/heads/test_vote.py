@@ -4,16 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
-from gmmtex.heads.base import Training
-from gmmtex.heads.vote import NeighbourVote
+from gmmtex.heads.vote import NeighbourVote, vote
 
 
 def winners(labels, distances, k):
     """`distances` is (images, regions, gallery)."""
-    verdicts = NeighbourVote(neighbours=k).judge(
-        {"labels": np.array(labels)}, np.array(distances, float)[None]
-    )
-    return verdicts.scores.argmax(axis=1).tolist()
+    return vote(np.array(distances, float)[..., None], np.array(labels), k).decision.argmax(axis=1).tolist()
 
 
 @given(st.integers(0, 1000))
@@ -49,10 +45,6 @@ def test_renaming_classes_changes_nothing(seed):
 
 def test_a_held_out_image_is_judged_without_its_group():
     places, labels, groups = np.array([0, 0.1, 1, 2, 9]), np.array([0, 0, 1, 1, 0]), np.array([0, 0, 1, 1, 2])
-    training = Training(
-        labels, groups, 1, 1, lambda _, rows, columns: abs(places[rows, None] - places[columns])
-    )
-    vote = NeighbourVote(neighbours=1)
-    held_out = vote.hold_out(vote.fit(training), training)
-    assert held_out.images.tolist() == [0, 1, 4]
-    assert held_out.verdicts.scores.argmax(axis=1).tolist() == [1, 1, 1]
+    fitted = NeighbourVote(neighbours=1).fit(abs(places[:, None] - places), labels, groups).fitted_
+    assert fitted.held.tolist() == [0, 1, 4]
+    assert fitted.held_predictions.tolist() == [1, 1, 1]

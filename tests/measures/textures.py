@@ -1,13 +1,15 @@
 """Mixtures of real images, for tests and benchmarks."""
 
 from gmmtex.config.files import load_config
-from gmmtex.estimators.pipeline import Pipeline
-from gmmtex.estimators.tasks import mixtures_in
+from gmmtex.estimators.encoder import mixtures_in
+from gmmtex.estimators.encoding import fit_encoder, pool
 from gmmtex.mixtures.batch import Mixtures
+from gmmtex.runtime.workspace import Workspace
 
 
-def texture_mixtures(config: str) -> Mixtures:
+def texture_mixtures(name: str) -> Mixtures:
     """The mixtures of all of a standard config's images."""
-    pipeline = Pipeline(load_config(config))
-    (view,) = pipeline.config.features.views
-    return mixtures_in(pipeline.fit(pipeline.read().pictures, {view: {}}), view)
+    config, work = load_config(name), Workspace()
+    pictures = config.dataset.read(config.demands(), work.n_jobs).pictures
+    encoder = fit_encoder(config, pictures, work)
+    return mixtures_in(pool(config, encoder, pictures, work), encoder.views[0])

@@ -5,6 +5,7 @@ from scipy.special import softmax
 
 from gmmtex.mixtures.anchored import Anchored
 from gmmtex.mixtures.batch import Mixtures
+from gmmtex.mixtures.fits import fit_mixtures
 
 
 def cloud(seed, count, dimension):
@@ -31,9 +32,31 @@ def slow_fit(points, learned, prior):
 def test_agrees_with_the_formula(count, dimension, components):
     fit, points = Anchored(components=components), cloud(2, count, dimension)
     learned = fit.learn(cloud(1, 2000, dimension), 0)
-    found = fit.fit([points], [0], learned)[0].arrays().values()
+    found = fit.for_pairing().fit([points], [0], learned)[0].arrays().values()
     for ours, expected in zip(found, zip(*slow_fit(points, learned, fit.prior), strict=True), strict=True):
         np.testing.assert_allclose(ours[0], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1e9), (1e-30, 0)])
+def test_mixtures_are_densities_of_the_data(scale, offset):
+    points = cloud(0, 4000, 3)
+    mixtures = fit_mixtures(
+        [scale * points + offset, scale * (points + 9) + offset], 4, method="anchored", prior=1e-4
+    )
+    weights, means = mixtures.weights[0], (mixtures.means[0] - offset) / scale
+    np.testing.assert_allclose(weights @ means, points.mean(axis=0), rtol=1e-3)
+    within = np.tensordot(weights, mixtures.covariances[0], 1) / scale**2
+    np.testing.assert_allclose(
+        within + np.cov(means.T, aweights=weights, ddof=0), np.cov(points.T), rtol=0.01
+    )
+
+
+def test_whole_weights_are_repeated_points():
+    fit, points, weights = Anchored(), cloud(0, 900, 4), np.arange(900) % 3
+    learned = fit.learn(points, 0)
+    weighted = fit.fit([points], [0], learned, [weights])[0]
+    repeated = fit.fit([points.repeat(weights, axis=0)], [0], learned)[0]
+    np.testing.assert_allclose(weighted.covariances, repeated.covariances, rtol=1e-3, atol=1e-3)
 
 
 def test_the_sample_comes_out_white():

@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 from gmmtex.errors import InputError
-from gmmtex.runtime.cache import Cache, CacheFolder, key_of
+from gmmtex.runtime.cache import Cache, CacheFolder, Key
+
+
+def key_of(value):
+    return Key.of(value, "value")
 
 
 def on_disk():

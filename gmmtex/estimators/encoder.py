@@ -1,0 +1,124 @@
+"""From an image to its embedded mixtures: describe, pool, embed."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gmmtex.arrays import ByView, Floats
+from gmmtex.config.schema import Config
+from gmmtex.errors import InputError
+from gmmtex.features.base import Features
+from gmmtex.features.regions import REGIONS
+from gmmtex.images.image import Image
+from gmmtex.images.pictures import Picture
+from gmmtex.images.pixel_format import PixelFormat
+from gmmtex.measures.base import Measure
+from gmmtex.mixtures.base import MixtureFit
+from gmmtex.mixtures.batch import Mixtures
+
+
+class WeightedPoints(NamedTuple):
+    """What one mixture is fitted to."""
+
+    points: Floats
+    weights: Floats | None
+
+
+Described = dict[str, list[WeightedPoints]]
+"""By view, a set of points for each region and scale."""
+
+
+@dataclass(frozen=True)
+class EncoderState:
+    """All that is learned before the head."""
+
+    pixel_format: PixelFormat
+    anchors: ByView
+    """What the mixture fit learned, for each view in use; no arrays if it learns nothing."""
+    reductions: ByView
+    """What the measure learned; likewise."""
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A config's parts with their fitted state. Its methods are pure, and run on any thread or machine."""
+
+    regions: str
+    features: Features
+    mixture: MixtureFit
+    measure: Measure
+    seed: int
+    state: EncoderState
+
+    @classmethod
+    def of(cls, config: Config, state: EncoderState) -> Self:
+        features = config.features.for_bands(state.pixel_format.bands)
+        mixture = config.mixture.for_pairing() if config.measure.pairs_in_order else config.mixture
+        seed = 0 if mixture.sample_size and features.reference_images else mixture.seed_in(config.splits.seed)
+        return cls(config.regions, features, mixture, config.measure, seed, state)
+
+    @property
+    def views(self) -> list[str]:
+        return list(self.state.anchors)
+
+    def only(self, views: Iterable[str]) -> Self:
+        """The encoder that spends nothing on other views."""
+        anchors = {view: self.state.anchors[view] for view in views}
+        reductions = {view: self.state.reductions[view] for view in anchors}
+        return replace(self, state=replace(self.state, anchors=anchors, reductions=reductions))
+
+    def describe(self, pictures: Sequence[Picture]) -> Iterator[Described]:
+        return self.describe_images(picture.image(self.state.pixel_format) for picture in pictures)
+
+    def describe_images(self, images: Iterable[Image]) -> Iterator[Described]:
+        """As in the paper, no filter sees past its region's edge. Points on invalid pixels weigh nothing."""
+        cut = REGIONS[self.regions]
+        for image in images:
+            described: Described = {view: [] for view in self.views}
+            masks = repeat(None) if image.valid is None else cut(image.valid)
+            for pixels, valid in zip(cut(image.pixels), masks, strict=False):
+                maps = self.features.describe(pixels, self.views)
+                for view, sets in described.items():
+                    sets += [WeightedPoints(m.points, m.weights(valid)) for m in maps[view]]
+            yield described
+
+    def pool(self, described: Described, identity: str) -> ByView:
+        """A mixture for each set of points, with the count of `repairs` among them."""
+        pooled = {}
+        seeds = [self.seed_for(identity, place) for place in range(max(map(len, described.values())))]
+        for view, sets in described.items():
+            points, weights = zip(*sets, strict=True)
+            mixtures, repairs = self.mixture.fit(
+                points, seeds[: len(sets)], self.state.anchors[view], weights
+            )
+            pooled[view] = {**mixtures.arrays(), "repairs": np.array(repairs)}
+        return pooled
+
+    def embed(self, pooled: Sequence[ByView]) -> ByView:
+        """What the measure keeps of each mixture. Each array starts with the axes (images, mixtures)."""
+        embedded = {}
+        for view, reduction in self.state.reductions.items():
+            arrays = self.measure.embed(mixtures_in(pooled, view), reduction)
+            embedded[view] = {name: a.reshape(len(pooled), -1, *a.shape[1:]) for name, a in arrays.items()}
+        return embedded
+
+    def encode(self, pictures: Sequence[Picture]) -> ByView:
+        """All three steps."""
+        described = zip(self.describe(pictures), pictures, strict=True)
+        return self.embed([self.pool(points, picture.digest) for points, picture in described])
+
+    def seed_for(self, *identity: object) -> int:
+        """A 32-bit seed from the run's seed and the thing's identity, and not from its place in a batch."""
+        return int.from_bytes(hashlib.sha256(ascii((self.seed, *identity)).encode()).digest()[:4])
+
+
+def mixtures_in(pooled: Sequence[ByView], view: str) -> Mixtures:
+    """One view's mixtures of all the images, one image after another."""
+    if len(shapes := {image[view]["means"].shape for image in pooled}) > 1:
+        raise InputError(f"features: images give mixtures of the shapes {shapes}. Give each the same n.")
+    parts = "weights", "means", "covariances"
+    return Mixtures.unchecked(*(np.concatenate([image[view][part] for image in pooled]) for part in parts))
