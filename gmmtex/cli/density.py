@@ -9,7 +9,7 @@ from typer import Option, Typer
 from gmmtex.cli.options import Out, Overwrite
 
 if TYPE_CHECKING:
-    from gmmtex.density.experiments.findings import Findings
+    from gmmtex.experiments.density.findings import Findings
 
 app = Typer(help="Run the one-iteration paper's experiments on densities.", no_args_is_help=True)
 
@@ -28,7 +28,7 @@ def _add_comparison(name: str, dimension: int, summary: str) -> None:
         out: Out = None,
         overwrite: Overwrite = False,
     ) -> None:
-        from gmmtex.density.experiments.comparison import compare
+        from gmmtex.experiments.density.comparison import compare
 
         _publish(name, lambda: compare(dimension, range(seed, seed + targets), samples), out, overwrite)
 
@@ -51,8 +51,8 @@ def cardioid(
 ) -> None:
     """Train the grid head and a classic mixture-density head on a noisy cardioid. Needs PyTorch."""
     import gmmtex.neural  # noqa: F401  (says how to install PyTorch if it is missing)
-    from gmmtex.density.experiments.cardioid import compare_heads
-    from gmmtex.density.experiments.targets import NoisyCardioid
+    from gmmtex.experiments.density.cardioid import compare_heads
+    from gmmtex.experiments.density.targets import NoisyCardioid
 
     curve = NoisyCardioid(noise_mean, noise_variance)
     _publish("cardioid", lambda: compare_heads(curve, range(seeds), samples, iterations), out, overwrite)
@@ -67,17 +67,18 @@ def latent(
 ) -> None:
     """Train an autoencoder on digits with a grid latent and with a Gaussian one. Needs PyTorch."""
     import gmmtex.neural  # noqa: F401  (says how to install PyTorch if it is missing)
-    from gmmtex.density.experiments.latent import compare_latents
+    from gmmtex.experiments.density.latent import compare_latents
 
     _publish("latent", lambda: compare_latents(range(seeds), epochs), out, overwrite)
 
 
 def _publish(name: str, experiment: Callable[[], "Findings"], out: Path | None, overwrite: bool) -> None:
+    from gmmtex.report.density import write_findings
     from gmmtex.report.tables import print_table, printable
     from gmmtex.runtime.storage import output_folder
 
     with output_folder(out, f"density-{name}", overwrite=overwrite) as output:
         findings = experiment()
-        findings.write(output.draft)
+        write_findings(findings, output.draft)
     print_table(*findings.summary)
     print(f"\n{findings.caption}\nWritten to {printable(output.folder)}")

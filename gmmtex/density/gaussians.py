@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,10 @@ class AxisGaussians:
         """A fitted one-dimensional `GaussianMixture`, of any covariance type."""
         sigmas = np.sqrt(mixture.covariances_).reshape(-1, 1)
         return cls(mixture.weights_, mixture.means_, np.broadcast_to(sigmas, mixture.means_.shape))
+
+    def __add__(self, other: Self) -> Self:
+        """The components of both."""
+        return type(self)(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
     def log_density(self, points: Floats, *, plus: Floats) -> Floats:
         """log(plus + density) at points (m, n); finite also where the density itself underflows."""

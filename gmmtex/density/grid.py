@@ -13,7 +13,8 @@ from gmmtex.arrays import Floats, slices
 from gmmtex.density.checks import as_bounds, as_boxes, as_count, as_edges, as_rows, as_width, finite_extremes
 from gmmtex.density.gaussians import AxisGaussians, normal_cdfs
 from gmmtex.density.layout import BLOCK, Layout, around_bulk, sorted_glimpse, warn_if_coarse
-from gmmtex.density.passes import DENSITIES, SHARES, UPDATES, collect, spread
+from gmmtex.density.spikes import Spikes
+from gmmtex.density.spreading import DENSITIES, RESPONSIBILITIES, UPDATES, collect, spread
 from gmmtex.density.tails import Tails
 from gmmtex.density.width import WidthChooser
 from gmmtex.errors import InputError, suggest
@@ -33,21 +34,31 @@ class GridMixture(DensityMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components : units on each axis. By default 200, or 50 in three dimensions.
-    width : the paper's t, or "auto" to choose it for each axis by cross-validation.
-    bounds : (low, high), or one such pair per axis. By default the data's range, short of far outliers.
-    update : what sample x gives to unit i. "em": φᵢ(x) / Σⱼ φⱼ(x), one EM step from equal weights.
-        "pooled": φᵢ(x). "mid-side": the paper's earlier rule, which feeds the two nearest units on each axis.
-    n_iter : passes in all. Those after the first are EM steps on the weights.
+    n_components : int, optional
+        Units on each axis. By default 200, or 50 in three dimensions.
+    width : float or "auto", default="auto"
+        The paper's t. "auto" chooses it for each axis by cross-validation, and keeps a value that fills
+        much of an axis as a spike.
+    bounds : (low, high), or one such pair per axis, optional
+        By default the data's range, short of far outliers.
+    update : {"em", "pooled", "mid-side"}, default="em"
+        What sample x gives to unit i. "em": φᵢ(x) / Σⱼ φⱼ(x), one EM step from equal weights. "pooled":
+        φᵢ(x). "mid-side": the paper's earlier rule, which feeds the two nearest units on each axis.
+    n_iter : int, default=1
+        Passes in all. Those after the first are EM steps on the weights.
 
     Attributes
     ----------
-    weights_ : π, with one axis per dimension. Sums to 1 − `outside_weight_`.
-    centres_ : the units' means on each axis, (n, n_components).
-    width_, sigma_ : t and σ for each axis, (n,).
-    bounds_ : (n, 2).
-    outside_weight_ : the share of the samples that lay beyond the bounds.
-    n_samples_seen_ : the number of samples learned from.
+    weights_ : array with one axis per dimension
+        π. It sums to 1 − `outside_weight_` − `spike_weight_`.
+    centres_ : array of shape (n, n_components)
+        The units' means on each axis.
+    width_, sigma_ : arrays of shape (n,)
+        t and σ for each axis.
+    bounds_ : array of shape (n, 2)
+    outside_weight_, spike_weight_ : float
+        The fractions of the samples that lay beyond the bounds, and on spikes.
+    n_samples_seen_ : int
     """
 
     def __init__(
@@ -91,7 +102,7 @@ class GridMixture(DensityMixin, BaseEstimator):
         for rows in slices(len(points), BLOCK):
             positions = self._layout.positions(points[rows])
             on_grid = collect(positions, self.width_, DENSITIES, self.weights_)
-            scores[rows] = self._outside.log_density(positions, plus=on_grid)
+            scores[rows] = self._off_grid.log_density(positions, plus=on_grid)
         scores -= np.log(self._layout.spacing).sum()
         return scores
 
@@ -102,12 +113,10 @@ class GridMixture(DensityMixin, BaseEstimator):
     def sample(self, n_samples: int = 1, *, random_state: int | np.random.Generator | None = None) -> Floats:
         """Independent draws, (n_samples, n)."""
         check_is_fitted(self)
-        occupied, outside = np.argwhere(self.weights_), self._outside
-        components = AxisGaussians(
-            np.append(self.weights_[self.weights_ > 0], outside.weights),
-            np.vstack([occupied + 0.5, outside.means]) * self._layout.spacing + self._layout.low,
-            np.vstack([np.broadcast_to(self.width_, occupied.shape), outside.sigmas]) * self._layout.spacing,
-        )
+        centres, (low, spacing) = np.argwhere(self.weights_) + 0.5, (self._layout.low, self._layout.spacing)
+        units = AxisGaussians(self.weights_[self.weights_ > 0], centres, np.ones_like(centres) * self.width_)
+        every = units + self._off_grid
+        components = AxisGaussians(every.weights, every.means * spacing + low, every.sigmas * spacing)
         if random_state is None or isinstance(random_state, int):  # the random bits take most of the time
             random_state = np.random.Generator(np.random.SFC64(random_state))
         return components.sample(as_count(n_samples, "n_samples"), np.random.default_rng(random_state))
@@ -126,7 +135,7 @@ class GridMixture(DensityMixin, BaseEstimator):
             ends = zip(self._unit_cdfs(lower[rows].T), self._unit_cdfs(upper[rows].T), strict=True)
             masses = [above - below for below, above in ends]
             on_grid = np.einsum(f"{axes},{'m,'.join(axes)}m->m", self.weights_, *masses, optimize="optimal")
-            probabilities[rows] = on_grid + self._outside.box_probabilities(lower[rows], upper[rows])
+            probabilities[rows] = on_grid + self._off_grid.box_probabilities(lower[rows], upper[rows])
         return np.minimum(probabilities, 1).reshape(corners.shape[1:-1])[()]
 
     def cell_probabilities(self, edges: Sequence[ArrayLike]) -> Floats:
@@ -137,7 +146,7 @@ class GridMixture(DensityMixin, BaseEstimator):
         cells = self.weights_
         for cdfs in self._unit_cdfs(positions):
             cells = np.tensordot(cells, np.diff(cdfs), axes=(0, 0))
-        return cells + self._outside.cell_probabilities(positions)
+        return cells + self._off_grid.cell_probabilities(positions)
 
     def _unit_cdfs(self, positions: Iterable[Floats]) -> list[Floats]:
         centres = np.arange(self._layout.n_units) + 0.5
@@ -170,6 +179,7 @@ class GridMixture(DensityMixin, BaseEstimator):
         self._layout, self._tails = layout, Tails(n_units, dimension)
         self._mass = np.zeros((n_units,) * dimension)
         self._chooser = WidthChooser(layout, glimpse) if self.width == "auto" else None
+        self._spikes = Spikes(layout, glimpse if self._chooser else None)
         if not self._chooser:
             self.width_: Floats = np.full(dimension, self.width, dtype=np.float64)
         self.bounds_ = np.column_stack([layout.low, layout.high])
@@ -202,16 +212,21 @@ class GridMixture(DensityMixin, BaseEstimator):
     def _learn(self, points: Floats) -> None:
         if self._chooser:
             for positions, _ in self._layout.blocks(points):
-                self._chooser.count(positions)
+                self._chooser.count(self._spikes.without_atoms(positions))
             self.width_ = self._chooser.widths()
         for positions, beyond in self._layout.blocks(points):
+            positions, spiked = self._spikes.split(positions)
+            if len(spiked):
+                self._spikes.add(spiked)
             spread(positions, np.ones(len(positions)), self.width_, UPDATES[self.update], self._mass)
             if len(beyond):
                 self._tails.add(beyond)
         self.n_samples_seen_ += len(points)
         self.sigma_ = self.width_ * self._layout.spacing
-        self._outside = self._tails.gaussians(self.n_samples_seen_, self.width_)
-        earlier, self.outside_weight_ = self.outside_weight_, float(self._outside.weights[:-1].sum())
+        tails = self._tails.gaussians(self.n_samples_seen_, self.width_)
+        spikes = self._spikes.gaussians(self.n_samples_seen_, self.width_)
+        self._off_grid, self.spike_weight_ = tails + spikes, float(spikes.weights.sum())
+        earlier, self.outside_weight_ = self.outside_weight_, float(tails.weights[:-1].sum())
         if earlier <= MUCH_OUTSIDE < self.outside_weight_:
             logger.warning(
                 f"{self.outside_weight_:.0%} of the samples lie beyond the grid, {self.bounds_.tolist()}, "
@@ -223,10 +238,11 @@ class GridMixture(DensityMixin, BaseEstimator):
         """πᵢ ← the mean over samples of πᵢφᵢ(x) / Σⱼ πⱼφⱼ(x)."""
         mass = np.zeros_like(self._mass)
         for positions, _ in self._layout.blocks(points):
-            densities = collect(positions, self.width_, SHARES, self.weights_)
-            spread(positions, 1 / densities, self.width_, SHARES, mass)
+            positions, _ = self._spikes.split(positions)
+            densities = collect(positions, self.width_, RESPONSIBILITIES, self.weights_)
+            spread(positions, 1 / densities, self.width_, RESPONSIBILITIES, mass)
         mass *= self.weights_
         self._set_weights(mass)
 
     def _set_weights(self, mass: Floats) -> None:
-        self.weights_ = mass * (max(1 - self.outside_weight_, 0) / (mass.sum() or 1))
+        self.weights_ = mass * (max(1 - self.outside_weight_ - self.spike_weight_, 0) / (mass.sum() or 1))

@@ -27,7 +27,7 @@ class WidthChooser:
         cells = min(layout.n_units, MOST_CELLS[len(glimpse)])
         self.counts = np.zeros((cells,) * len(glimpse))
         self.cells_per_unit = cells / layout.n_units
-        steps, copies = np.transpose([_ties(values) for values in glimpse])
+        steps, copies = np.transpose([ties(values) for values in glimpse])
         self.copies = copies.min()
         self.steps = np.minimum(steps, layout.high - layout.low) / layout.spacing * self.cells_per_unit
         self.rng = np.random.default_rng(0)
@@ -70,11 +70,15 @@ def _sum_over_others(spectrum: Floats, gains: Floats, axis: int) -> Floats:
     return spectrum
 
 
-def _ties(ascending: Floats) -> tuple[float, float]:
+def most_copies(n_samples: int) -> float:
+    """A value with more copies than this is a true spike, unless the data are rounded."""
+    return max(10, n_samples / 100)
+
+
+def ties(ascending: Floats) -> tuple[float, float]:
     """What the ties on one axis come from: a rounding step or 0, and the copies of a typical sample or 1.
 
     Rounding leaves equal gaps. Copies, as from resampling, are left out together in cross-validation.
-    A value with very many copies is a true spike.
     """
     changes = np.flatnonzero(ascending[1:] > ascending[:-1])
     if not 3 <= len(changes) < 0.95 * len(ascending):
@@ -85,5 +89,5 @@ def _ties(ascending: Floats) -> tuple[float, float]:
         if np.mean(np.abs(gaps - step) < 0.05 * step) > 0.5:
             return step, 1
     copies = np.diff(changes, prepend=-1, append=len(ascending) - 1)
-    copies = copies[copies <= max(10, len(ascending) / 100)]
+    copies = copies[copies <= most_copies(len(ascending))]
     return 0, copies @ copies / copies.sum() if len(copies) else 1

@@ -14,7 +14,7 @@ from gmmtex.errors import InputError
 MOST_UNITS = 1_000_000
 
 
-class Grid(nn.Module):
+class Units(nn.Module):
     """The fixed units: `centres` (n, n_components) at low + (i + ½)·r, and `sigma` (n,) = t·r."""
 
     centres: Tensor
@@ -39,23 +39,48 @@ class Grid(nn.Module):
         self.register_buffer("centres", centres.to(torch.get_default_dtype()))
         self.register_buffer("sigma", (as_width(width) * spacing).to(torch.get_default_dtype()))
 
+    def extra_repr(self) -> str:
+        return " × ".join([str(self.centres.shape[1])] * len(self.centres))
+
 
 class GridDistribution(Distribution):
-    """p(y) = Σᵢ softmax(logits)ᵢ·φᵢ(y). The logits are (..., units), with the grid's last axis fastest."""
+    """p(y) = Σᵢ softmax(logits)ᵢ·φᵢ(y), as `GridHead` and `GridLatent` return it.
+
+    Parameters
+    ----------
+    logits : tensor of shape (..., units)
+        The grid's last axis runs fastest. Under autocast they are raised to the grid's precision.
+    grid : Units
+        A layer's `grid`.
+    """
 
     support = constraints.real_vector
 
-    def __init__(self, logits: Tensor, grid: Grid) -> None:
-        self.log_weights, self.grid = logits.log_softmax(-1), grid
+    def __init__(self, logits: Tensor, grid: Units) -> None:
+        precision = torch.promote_types(logits.dtype, grid.centres.dtype)
+        self.log_weights, self.grid = logits.log_softmax(-1, dtype=precision), grid
         super().__init__(logits.shape[:-1], grid.sigma.shape, validate_args=False)
+
+    def __repr__(self) -> str:
+        return f"GridDistribution(batch_shape={tuple(self.batch_shape)}, units={self.grid.extra_repr()})"
 
     @property
     def arg_constraints(self) -> dict[str, constraints.Constraint]:
         return {}
 
+    def expand(self, batch_shape: Sequence[int], _instance: object = None) -> "GridDistribution":
+        return GridDistribution(self.log_weights.expand(*batch_shape, -1), self.grid)
+
     @property
     def mean(self) -> Tensor:
-        return self.log_weights.exp() @ self._unit_means()
+        # Products and sums, since autocast would round a matrix product to half precision.
+        middle = self.grid.centres.mean(-1)
+        return middle + (self._marginals() * (self.grid.centres - middle[:, None])).sum(-1)
+
+    @property
+    def variance(self) -> Tensor:
+        between = (self._marginals() * (self.grid.centres - self.mean[..., None]).square()).sum(-1)
+        return between + self.grid.sigma.square()
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log density at values (..., n). Raises InputError if the last axis is not n long."""
@@ -76,14 +101,18 @@ class GridDistribution(Distribution):
     @torch.no_grad()
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         units = Categorical(logits=self.log_weights, validate_args=False).sample(torch.Size(sample_shape))
-        means = self._unit_means()[units]
+        means = torch.cartesian_prod(*self.grid.centres).reshape(self.grid.n_units, -1)[units]
         return means + self.grid.sigma * torch.randn_like(means)
 
-    def _unit_means(self) -> Tensor:
-        return torch.cartesian_prod(*self.grid.centres).reshape(self.grid.n_units, -1)
+    def _marginals(self) -> Tensor:
+        """The weight of each row of units on each axis, (..., n, n_components)."""
+        (n, side), weights = self.grid.centres.shape, self.log_weights.exp()
+        rows = (weights.unflatten(-1, (side**axis, side, -1)).sum((-3, -1)) for axis in range(n))
+        return torch.stack(list(rows), -2)
 
 
 def _log_sum_exp(terms: Tensor) -> Tensor:
     """`logsumexp` on the last axis, leaving out terms too small to count: exp is slow where it underflows."""
     peak = terms.detach().amax(-1, keepdim=True)
-    return nn.functional.threshold(terms - peak, -40, -40).exp().sum(-1).log() + peak.squeeze(-1)
+    gaps = terms - peak.clamp(min=torch.finfo(peak.dtype).min)  # an infinite value has the peak −∞
+    return nn.functional.threshold(gaps, -40, -40).exp().sum(-1).log() + peak.squeeze(-1)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from gmmtex.density.checks import as_count
 from gmmtex.errors import InputError
-from gmmtex.neural.distribution import Grid, GridDistribution
+from gmmtex.neural.distribution import GridDistribution, Units
 
 
 class GridLatent(nn.Module):
@@ -14,7 +14,17 @@ class GridLatent(nn.Module):
     Called on features (..., in_features), it returns the code z (..., n_latent) and, for each code,
     log q(z) − log p(z), whose mean is the KL term of a variational autoencoder. The prior p is a learned grid
     mixture for each coordinate. Draws are exact and their gradients unbiased: dz = −dF(z) / q(z), with F the
-    distribution function (implicit reparameterisation). Raises InputError for bad settings.
+    distribution function (implicit reparameterisation).
+
+    Parameters
+    ----------
+    in_features, n_latent : int
+    bounds : (low, high), default=(-3, 3)
+        The grid that all coordinates share.
+    n_components : int, default=32
+        Units on that grid.
+    width : float, default=1
+        Their σ, in grid spacings.
     """
 
     basis: Tensor
@@ -29,7 +39,7 @@ class GridLatent(nn.Module):
         width: float = 1.0,
     ) -> None:
         super().__init__()
-        self.grid = Grid(bounds, n_components, width)
+        self.grid = Units(bounds, n_components, width)
         if len(self.grid.sigma) != 1:
             raise InputError(f"bounds is {bounds!r}. Give one (low, high); all coordinates share it.")
         # Two more outputs add a parabola to the logits. They move and narrow the whole mixture at once,

@@ -11,10 +11,10 @@ from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KernelDensity
 
 from gmmtex.arrays import Floats
-from gmmtex.density.experiments.comparison import errors_and_seconds
-from gmmtex.density.experiments.methods import methods
-from gmmtex.density.experiments.targets import Target
 from gmmtex.density.grid import GridMixture
+from gmmtex.experiments.density.comparison import errors_and_seconds
+from gmmtex.experiments.density.methods import methods
+from gmmtex.experiments.density.targets import Target
 from gmmtex.runtime.parallel import single_threaded
 from scripts.bench.timing import Gauge, Race, Row, side_by_side
 

@@ -59,7 +59,7 @@ class NoTorch:
             raise ModuleNotFoundError(name=name)
 
 sys.meta_path.insert(0, NoTorch())
-import gmmtex.density.experiments.comparison
+import gmmtex.experiments.density.comparison
 from gmmtex.cli.density import app
 for command in ("cardioid", "latent"):
     try:

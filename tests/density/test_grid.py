@@ -263,3 +263,32 @@ def test_the_docs_name_each_estimator_check_that_fails():
     manual = (Path(__file__).parents[2] / "docs" / "density.md").read_text(encoding="utf-8")
     assert failed_checks(GridMixture(8)) <= set(re.findall(r"`(check_\w+)`", manual))
     assert failed_checks(FirstThreeColumns(8)) == {"check_fit1d"}
+
+
+@pytest.mark.parametrize("scale", [1, 10, 1000])
+@pytest.mark.parametrize("rest", ["exponential", "negative", "around", "counts", "one value"])
+def test_a_value_that_fills_the_data_keeps_its_mass(rest, scale):
+    rng = np.random.default_rng(0)
+    waits = 1 + rng.exponential(scale, 1000)
+    others = {
+        "exponential": waits,
+        "negative": -waits,
+        "around": waits * rng.choice([-1, 1], 1000),
+        "counts": waits.round(),
+        "one value": np.full(1000, scale),
+    }[rest]
+    x = np.append(np.zeros(4000), others)
+    streamed = GridMixture().partial_fit(x).partial_fit(x)
+    for model in GridMixture().fit(x), GridMixture(n_iter=3).fit(x), streamed:
+        assert model.interval_probability(-0.1, 0.1) == pytest.approx(0.8, abs=0.01)
+        assert model.interval_probability(-np.inf, np.inf) == pytest.approx(1)
+        assert np.mean(abs(model.sample(5000, random_state=0)) < 0.1) == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_spike_on_one_axis_leaves_the_other_smooth():
+    rng = np.random.default_rng(0)
+    points = np.column_stack([rng.exponential(10, 5000) * (np.arange(5000) < 1000), rng.normal(size=5000)])
+    model = GridMixture().fit(points)
+    assert model.spike_weight_ == pytest.approx(0.8, abs=0.01)
+    assert model.interval_probability([-0.1, -1], [0.1, 1]) == pytest.approx(0.8 * 0.683, abs=0.03)
+    assert np.ptp(model.score_samples([[0, y] for y in np.linspace(-0.3, 0.3, 50)])) < 0.2

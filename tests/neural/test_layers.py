@@ -28,6 +28,27 @@ def test_the_grid_head_matches_torchs_mixture_in_value_and_gradient(bounds):
     torch.testing.assert_close(*scores)
     torch.testing.assert_close(*(torch.autograd.grad(s.sum(), (logits, values)) for s in scores))
     torch.testing.assert_close(ours.mean, oracle.mean)
+    torch.testing.assert_close(ours.variance, oracle.variance)
+    wider = ours.expand((3, 7))
+    torch.testing.assert_close(wider.log_prob(values), scores[0])
+    assert wider.sample((2,)).shape == (2, 3, 7, len(grid.sigma))
+
+
+def test_autocast_leaves_the_distribution_its_precision():
+    head, features = GridHead(4, bounds=(1000, 1010)), torch.randn(5, 4)
+    values, exact = torch.full((5, 1), 1003.3), head(features)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = head(features)
+        found = rounded.mean, rounded.stddev, rounded.log_prob(values)
+    torch.testing.assert_close(found, (exact.mean, exact.stddev, exact.log_prob(values)), atol=0.02, rtol=0)
+
+
+def test_infinite_values_have_no_density_and_spoil_no_other_gradient():
+    head, values = GridHead(1, bounds=(0, 1)), torch.tensor([[np.inf], [-np.inf], [1e30], [0.5]])
+    scores = head(torch.ones(4, 1)).log_prob(values)
+    assert scores[:3].tolist() == [-np.inf] * 3
+    scores[3].backward()
+    assert head.logits.bias.grad.isfinite().all()
 
 
 def test_the_head_uses_the_same_grid_as_the_estimator():

@@ -1,4 +1,4 @@
-"""The two passes between points and a product grid. Each point touches only the units near it.
+"""Spreading points onto a product grid, and collecting from it. A point touches only the units near it.
 
 Positions and widths are in units of the grid's spacing, as in `nearby_responsibilities`.
 """
@@ -12,14 +12,14 @@ from gmmtex.mixtures.grid_assignment import nearby_responsibilities
 from gmmtex.runtime.compiled import inlined, kernel
 from gmmtex.runtime.lanes import LANES, exp, lane_sum, load, scratch, splat, store
 
-SHARES, DENSITIES, MID_SIDE = range(3)
-UPDATES = {"em": SHARES, "pooled": DENSITIES, "mid-side": MID_SIDE}
+RESPONSIBILITIES, DENSITIES, MID_SIDE = range(3)
+UPDATES = {"em": RESPONSIBILITIES, "pooled": DENSITIES, "mid-side": MID_SIDE}
 """What a point gives to each unit near it, by the name that users type."""
 
 REACH = 7
 """Standard deviations within which a unit is near. Beyond, its density is under 3e-11 of its peak."""
 
-Gifts = tuple[Floats, Floats, Floats]
+Factors = tuple[Floats, Floats, Floats]
 _STEPS = np.arange(LANES, dtype=np.float64)
 
 
@@ -47,30 +47,30 @@ def _as_cube(grid: Floats) -> Floats:
 
 
 @kernel(inline="always")
-def _gifts(
-    position: float, n_units: int, width: float, window: int, rule: int, gifts: Floats
+def _axis_factors(
+    position: float, n_units: int, width: float, window: int, rule: int, factors: Floats
 ) -> tuple[int, int]:
     """What a point gives to at most `window` units on one axis. Returns the first unit and their count."""
-    if rule == SHARES:
-        return nearby_responsibilities(position, n_units, width, gifts[:window])
+    if rule == RESPONSIBILITIES:
+        return nearby_responsibilities(position, n_units, width, factors[:window])
     nearest = int(min(max(position, 0.0), n_units - 1.0))
     if rule == MID_SIDE:
         unit = 1 / (math.sqrt(2) * width)
         mid, side = math.erf(unit / 2), (math.erf(unit) - math.erf(unit / 2)) / 2
         neighbour = min(max(nearest + (1 if position > nearest + 0.5 else -1), 0), n_units - 1)
-        gifts[0], gifts[1] = (side, mid) if neighbour < nearest else (mid, side)
+        factors[0], factors[1] = (side, mid) if neighbour < nearest else (mid, side)
         return min(nearest, neighbour), 1 + abs(neighbour - nearest)
     count = min(window, n_units)
     first = min(max(nearest - count // 2, 0), n_units - count)
     for vector in range(-(-count // LANES)):
         offsets = (load(_STEPS, 0) + (first + vector * LANES + 0.5 - position)) * (1 / width)
-        store(gifts, vector, exp(-0.5 * offsets * offsets) * (1 / (math.sqrt(2 * math.pi) * width)))
+        store(factors, vector, exp(-0.5 * offsets * offsets) * (1 / (math.sqrt(2 * math.pi) * width)))
     return first, count
 
 
 @kernel(inline="always")
-def _room(windows: Indices) -> Gifts:
-    """Space for each axis's gifts. An axis that the data lacks keeps a single gift of 1."""
+def _room(windows: Indices) -> Factors:
+    """Space for each axis's factors. An axis that the data lacks keeps a single factor of 1."""
     vectors = windows.max() // LANES + 1
     planes, rows, columns = scratch(vectors), scratch(vectors), scratch(vectors)
     planes[0] = rows[0] = 1
@@ -80,15 +80,17 @@ def _room(windows: Indices) -> Gifts:
 # Without `_nrt=False`, counting references to the arrays would take longer than the sums.
 @inlined
 def _box(
-    positions: Floats, point: int, n_units: int, widths: Floats, windows: Indices, rule: int, gifts: Gifts
+    positions: Floats, point: int, n_units: int, widths: Floats, windows: Indices, rule: int, factors: Factors
 ) -> tuple[int, int, int, int]:
-    """Fill one point's gifts. Returns the flat index of the first unit near it, and the three counts."""
+    """Fill one point's factors. Returns the first near unit's flat index, and the three counts."""
     plane, n_planes, row, n_rows = 0, 1, 0, 1
     if len(widths) > 2:
-        plane, n_planes = _gifts(positions[point, -3], n_units, widths[-3], windows[0], rule, gifts[0])
+        plane, n_planes = _axis_factors(
+            positions[point, -3], n_units, widths[-3], windows[0], rule, factors[0]
+        )
     if len(widths) > 1:
-        row, n_rows = _gifts(positions[point, -2], n_units, widths[-2], windows[1], rule, gifts[1])
-    column, n_columns = _gifts(positions[point, -1], n_units, widths[-1], windows[2], rule, gifts[2])
+        row, n_rows = _axis_factors(positions[point, -2], n_units, widths[-2], windows[1], rule, factors[1])
+    column, n_columns = _axis_factors(positions[point, -1], n_units, widths[-1], windows[2], rule, factors[2])
     return (plane * n_units + row) * n_units + column, n_planes, n_rows, n_columns
 
 
@@ -97,9 +99,9 @@ def _spread(
     positions: Floats, amounts: Floats, widths: Floats, windows: Indices, rule: int, mass: Floats
 ) -> None:
     n_units, flat = mass.shape[2], mass.reshape(-1)
-    planes, rows, columns = gifts = _room(windows)
+    planes, rows, columns = factors = _room(windows)
     for point in range(len(positions)):
-        corner, n_planes, n_rows, n_columns = _box(positions, point, n_units, widths, windows, rule, gifts)
+        corner, n_planes, n_rows, n_columns = _box(positions, point, n_units, widths, windows, rule, factors)
         for i in range(n_planes):
             for j in range(n_rows):
                 amount = amounts[point] * planes[i] * rows[j]
@@ -112,9 +114,9 @@ def _spread(
 @kernel(fastmath={"contract"})
 def _collect(positions: Floats, widths: Floats, windows: Indices, rule: int, weights: Floats) -> Floats:
     n_units, flat, totals = weights.shape[2], weights.reshape(-1), np.empty(len(positions))
-    planes, rows, columns = gifts = _room(windows)
+    planes, rows, columns = factors = _room(windows)
     for point in range(len(positions)):
-        corner, n_planes, n_rows, n_columns = _box(positions, point, n_units, widths, windows, rule, gifts)
+        corner, n_planes, n_rows, n_columns = _box(positions, point, n_units, widths, windows, rule, factors)
         vectors, total = n_columns // LANES, 0.0
         for k in range(vectors):
             sums = splat(0.0)

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from torch import Tensor, nn
 
 from gmmtex.arrays import Floats
-from gmmtex.density.experiments.findings import Findings, mean_and_sd
-from gmmtex.density.experiments.plots import density_maps, point_clouds
-from gmmtex.density.experiments.targets import NoisyCardioid
-from gmmtex.density.experiments.training import train
+from gmmtex.experiments.density.findings import Findings, mean_and_sd
+from gmmtex.experiments.density.plots import density_maps, point_clouds
+from gmmtex.experiments.density.targets import NoisyCardioid
+from gmmtex.experiments.density.training import train
 from gmmtex.neural import GridHead, MixtureDensityHead
 from gmmtex.runtime.parallel import run_tasks
 

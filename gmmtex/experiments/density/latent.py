@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.distributions import Binomial, Normal
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.density.experiments.findings import Findings, mean_and_sd
-from gmmtex.density.experiments.plots import latent_plot
-from gmmtex.density.experiments.training import train
+from gmmtex.experiments.density.findings import Findings, mean_and_sd
+from gmmtex.experiments.density.plots import latent_plot
+from gmmtex.experiments.density.training import train
 from gmmtex.neural import GridLatent
 from gmmtex.runtime.parallel import run_tasks
 

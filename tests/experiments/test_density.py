@@ -4,8 +4,8 @@ from scipy import stats
 from sklearn.mixture import GaussianMixture
 
 from gmmtex import ipe
-from gmmtex.density.experiments.methods import PlaneGaussians
-from gmmtex.density.experiments.targets import NoisyCardioid, Target
+from gmmtex.experiments.density.methods import PlaneGaussians
+from gmmtex.experiments.density.targets import NoisyCardioid, Target
 
 
 @pytest.mark.parametrize("dimension", [1, 2])

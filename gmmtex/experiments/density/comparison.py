@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gmmtex.arrays import Floats
-from gmmtex.density.experiments.findings import Findings, mean_and_sd
-from gmmtex.density.experiments.methods import Method, methods
-from gmmtex.density.experiments.plots import error_plot, line_fits, plane_fits
-from gmmtex.density.experiments.targets import Target
 from gmmtex.density.ipe import ipe
+from gmmtex.experiments.density.findings import Findings, mean_and_sd
+from gmmtex.experiments.density.methods import Method, methods
+from gmmtex.experiments.density.plots import error_plot, line_fits, plane_fits
+from gmmtex.experiments.density.targets import Target
 from gmmtex.runtime.parallel import run_tasks
 
 INTERVALS = {1: 100, 2: 30}
