@@ -57,7 +57,7 @@ def named_images(images: Images) -> list[tuple[str, Source]]:
     remedy = "Give a list of images, each an array, a Pillow image or a path."
     if isinstance(images, str | os.PathLike) and Path(images).is_dir():
         raise InputError(f"X is the folder {images}. Give a list of its files, or use `gmmtex train`.")
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     if isinstance(images, str | os.PathLike) or not isinstance(images, Iterable) or len(shape) == 2:
         raise InputError(f"X is one image or a table. {remedy}")
     if len(shape) == 3 and shape[2] <= 4:

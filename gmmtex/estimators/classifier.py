@@ -95,11 +95,12 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
 
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train on images `X` with labels `y`. Images of one of `groups` are held out together."""
-        named, y, config = named_images(X), column_or_1d(y), self.to_config()
-        if missing := [place for place, label in enumerate(y.tolist()) if label is None or label != label]:
-            raise InputError(f"y[{missing[0]}] is {y[missing[0]]}. Give each image a label, or leave it out.")
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
+        named, given, config = named_images(X), column_or_1d(y), self.to_config()
+        for place, label in enumerate(given.tolist()):
+            if label is None or label != label:
+                raise InputError(f"y[{place}] is {label}. Give each image a label, or leave it out.")
+        check_classification_targets(given)
+        classes, labels = np.unique(given, return_inverse=True)
         keys = None if groups is None else column_or_1d(groups).tolist()
         for name, values in ("y", labels), ("groups", keys):
             if values is not None and len(values) != len(named):

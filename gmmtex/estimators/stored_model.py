@@ -59,7 +59,7 @@ def read_model(path: Path, *, examples: bool = True) -> Model:
             Encoder.of(config, file.state("encoder", EncoderState)),
             config.classifier.__sklearn_clone__(),
         )
-        state = file.state("head", head.State or dict)
+        state: Any = file.state("head", head.State or dict)
         head.restored(replace(file.state("calibration", Fitted), state=state))
         gallery = (
             None if config.head_gets_vectors else Embedded.of(config.measure, file.state("gallery", ByView))

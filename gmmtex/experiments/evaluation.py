@@ -62,7 +62,7 @@ def evaluate(
     """
     work = work or Workspace()
     collection = collection or config.dataset.read(config.demands(), work.n_jobs)
-    splits, outcomes = config.splits.draw(collection), {}
+    splits, outcomes = config.splits.draw(collection), dict[int, Outcome]()
     work.lap("read")
     with single_threaded():
         encoders = [fit_encoder(config, collection.select(split.train), work) for split in splits]

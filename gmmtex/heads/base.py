@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import ConfigDict
+from pydantic import ConfigDict, PrivateAttr
 
 from gmmtex.arrays import Bools, Floats, Indices
 from gmmtex.heads.calibration import Calibration, Scores
@@ -67,7 +67,7 @@ class Head(Settings):
     State: ClassVar[type | None] = None
     """The dataclass of arrays that `learn` returns; None if the state cannot be stored in a file."""
 
-    _fitted: Fitted
+    _fitted: Fitted = PrivateAttr()
 
     @property
     def takes_vectors(self) -> bool:

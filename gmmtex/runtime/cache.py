@@ -43,9 +43,9 @@ class Key:
 
     def add(self, *values: Any) -> Self:
         """The key of something that also depends on these values or keys."""
-        keys = [self, *(value for value in values if isinstance(value, Key))]
+        unreadable = max(key.unreadable for key in (self, *values) if isinstance(key, Key))
         spelled = [value.digest if isinstance(value, Key) else value for value in values]
-        return type(self)(fingerprint(self.digest, spelled), max(key.unreadable for key in keys))
+        return type(self)(fingerprint(self.digest, spelled), unreadable)
 
 
 class CacheFolder:

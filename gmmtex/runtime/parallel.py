@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 class Workers(NamedTuple):
     submit: Callable[[Any], Any]
     """Starts the job's function on one task, and returns its future."""
-    count: int
+    size: int
 
 
 cluster: ContextVar[Callable[[Callable[[Any], Any]], AbstractContextManager[Workers]] | None] = ContextVar(
@@ -73,7 +73,7 @@ def _cores() -> int:
 def _threads(count: int, function: Callable[[Any], Any]) -> Iterator[Workers]:
     pool = ThreadPoolExecutor(count)
     try:
-        yield Workers(partial(pool.submit, function), count)
+        yield Workers(lambda task: pool.submit(function, task), count)
     except KeyboardInterrupt:  # a running task may be compiling for seconds
         pool.shutdown(wait=False, cancel_futures=True)
         raise
@@ -85,7 +85,7 @@ def _threads(count: int, function: Callable[[Any], Any]) -> Iterator[Workers]:
 
 def _in_order(starting: AbstractContextManager[Workers], tasks: Iterator[Any]) -> Iterator[Any]:
     with starting as workers:
-        running = deque(map(workers.submit, islice(tasks, 4 * workers.count)))
+        running = deque(map(workers.submit, islice(tasks, 4 * workers.size)))
         while running:
             result = running.popleft().result()
             running.extend(map(workers.submit, islice(tasks, 1)))
