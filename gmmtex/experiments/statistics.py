@@ -1,0 +1,88 @@
+"""Intervals and tests for scores on splits that overlap.
+
+Splits of one data set share images, so their scores vary less than new data would. Nadeau and Bengio
+("Inference for the generalization error", 2003) allow for that: the mean of J scores with sample variance s²
+has the variance (1/J + n_test/n_train) s².
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, ndtri, stdtr, stdtrit  # a tenth of the import time of scipy.stats
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One method's accuracy minus another's, as a fraction.
+
+    The 95% interval and the two-sided p-value hold for all comparisons together, by Bonferroni's rule.
+    So the interval excludes 0 exactly when p is below 0.05.
+    """
+
+    mean: float
+    sd: float
+    """Over splits; 0 for a single split."""
+    low: float
+    high: float
+    p: float
+
+
+def difference_over_splits(
+    differences: ArrayLike, n_train: float, n_test: float, *, comparisons: int = 1
+) -> Difference:
+    """The corrected resampled t-test of two or more splits' differences, given their mean sizes."""
+    values = np.asarray(differences, float)
+    n, sd = len(values), float(values.std(ddof=1))
+    # Equal differences are luck, not certainty: they count as if one split had differed by one image.
+    spread = max(sd**2, 1 / (n * n_test**2))
+    return _t_test(float(values.mean()), sd, (1 / n + _overlap(n_train, n_test)) * spread, n - 1, comparisons)
+
+
+def _overlap(n_train: float, n_test: float) -> float:
+    """n_test/n_train counts an image's luck once. With neighbours or kernels it counts twice: when the image
+    is tested, and when its neighbours are. Without that, equal methods differ one time in ten, not twenty."""
+    return max(n_test / n_train, 2 * n_test / (n_train + n_test))
+
+
+def difference_on_one_split(differences: ArrayLike, groups: ArrayLike, *, comparisons: int = 1) -> Difference:
+    """McNemar's test with groups as the units, from each test image's difference of -1, 0 or 1."""
+    values = np.asarray(differences, float)
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], values)
+    variance = max(float(sums @ sums), 1) / len(values) ** 2
+    return _t_test(float(values.mean()), 0.0, variance, max(len(sums) - 1, 1), comparisons)
+
+
+def _t_test(mean: float, sd: float, variance: float, freedom: int, comparisons: int) -> Difference:
+    error = variance**0.5
+    reach = float(stdtrit(freedom, 1 - LEVEL / (2 * comparisons))) * error
+    p = 2 * comparisons * float(stdtr(freedom, -abs(mean) / error))
+    return Difference(mean, sd, max(mean - reach, -1.0), min(mean + reach, 1.0), min(p, 1.0))
+
+
+def accuracy_interval(tested: list[ArrayLike], hits: list[ArrayLike], n_train: float) -> tuple[float, float]:
+    """A 95% interval for the mean accuracy, from the groups of each split's test images, and their hits.
+
+    It is Clopper and Pearson's for an effective number of images (Korn and Graubard, 1998). That number is
+    what the spread among groups supports, or the corrected spread among splits if that supports fewer.
+    """
+    scores, sizes = np.array([np.mean(h) for h in hits]), np.array([np.size(h) for h in hits])
+    mean, n = float(scores.mean()), len(scores)
+    groups = np.unique(np.concatenate(tested), return_inverse=True)[1]
+    weights = np.repeat(1 / (n * sizes), sizes)
+    residuals = np.bincount(groups, weights * (np.concatenate(hits) - mean))
+    n_groups = len(residuals)
+    size = float(n_groups)  # no spread can show that a specimen is worth more than one image
+    spreads = [(float(residuals @ residuals), n_groups - 1)]
+    if n > 1:
+        # Past equal halves the correction would count the luck of a small training set many times over.
+        spreads.append(((1 / n + min(_overlap(n_train, sizes.mean()), 1)) * float(scores.var(ddof=1)), n - 1))
+    for variance, freedom in spreads:
+        if variance > 0 and freedom:
+            shrink = (ndtri(LEVEL / 2) / stdtrit(freedom, LEVEL / 2)) ** 2
+            size = min(size, shrink * mean * (1 - mean) / variance)
+    right, wrong = size * mean, size * (1 - mean)
+    low = float(betaincinv(right, wrong + 1, LEVEL / 2)) if right else 0.0
+    return low, float(betaincinv(right + 1, wrong, 1 - LEVEL / 2)) if wrong else 1.0
