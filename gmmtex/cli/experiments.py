@@ -31,7 +31,8 @@ def _add_stage(stage: str) -> None:
         overwrite: Overwrite = False,
         scheduler: Scheduler = None,
     ) -> None:
-        from gmmtex.cli.jobs import cache_for, job, run_experiment
+        from gmmtex.cli.jobs import cache_for, job
+        from gmmtex.cli.tasks import classify
         from gmmtex.config.files import load_config, parse_overrides
         from gmmtex.experiments.exports import Exporter
         from gmmtex.runtime.workspace import Workspace
@@ -40,7 +41,7 @@ def _add_stage(stage: str) -> None:
         is_last = stage in ("run", "classify")
         with job(out, title if is_last else f"{title}-{stage}", overwrite, scheduler) as folder:
             if is_last:
-                run_experiment(loaded, title, folder, jobs, no_cache)
+                classify.evaluate(loaded, Workspace(jobs, cache_for(no_cache)), folder, title)
             else:
                 collection, work = (
                     loaded.dataset.read(loaded.demands(), jobs),

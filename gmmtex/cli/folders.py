@@ -1,5 +1,6 @@
 """Commands for people with a folder of images."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,15 +10,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from gmmtex.cli.options import Jobs, NoCache, Out, Overwrite, Scheduler, Set, SkipBad
+from gmmtex.cli.tasks import TASKS, task_for, task_named
 from gmmtex.errors import InputError, listed
 
 if TYPE_CHECKING:
     from gmmtex.config.schema import Config
 
+logger = logging.getLogger(__name__)
 app = Typer()
 
-Folder = Annotated[Path, Argument(metavar="FOLDER", help="A folder with one sub-folder of images per class.")]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `gmmtex train` wrote.")]
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="Class folders of images, or what --task needs.")]
+TaskOption = Annotated[
+    str | None, Option("--task", metavar="|".join(TASKS), help="What to learn. Default: classify.")
+]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file that `gmmtex train` wrote.")]
 ConfigOption = Annotated[
     str | None, Option("--config", metavar="FILE", help="A config, in place of the default recipe.")
 ]
@@ -49,6 +55,7 @@ def evaluate(
         str | None, Option(metavar="10|0.8", help="Training images per class, or their share.")
     ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="Number of seeded splits.")] = None,
+    task: TaskOption = None,
     config: ConfigOption = None,
     groups: Groups = None,
     skip_bad: SkipBad = False,
@@ -60,20 +67,22 @@ def evaluate(
     scheduler: Scheduler = None,
 ) -> None:
     """Measure held-out accuracy on your images, with a report."""
-    from gmmtex.cli.jobs import job, run_experiment
+    from gmmtex.cli.jobs import cache_for, job
+    from gmmtex.runtime.workspace import Workspace
 
     loaded = _config_for(
         folder, config, set_, groups, skip_bad, {"splits.train": train, "splits.repeats": repeats}
     )
-    title = folder.resolve().name
+    chosen, title = task_for(folder, task), folder.resolve().name
     with job(out, title, overwrite, scheduler) as draft:
-        run_experiment(loaded, title, draft, jobs, no_cache)
+        chosen.evaluate(loaded, Workspace(jobs, cache_for(no_cache)), draft, title)
 
 
 @app.command()
 def train(
     folder: Folder,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    task: TaskOption = None,
     config: ConfigOption = None,
     groups: Groups = None,
     skip_bad: SkipBad = False,
@@ -85,54 +94,62 @@ def train(
 ) -> None:
     """Train on all of your images, and write one model file."""
     from gmmtex.cli.jobs import cache_for, workers
-    from gmmtex.estimators import model
-    from gmmtex.estimators.stored_model import write_model
-    from gmmtex.report.model import print_model
     from gmmtex.runtime.storage import atomic_file
     from gmmtex.runtime.workspace import Workspace
 
-    loaded = _config_for(folder, config, set_, groups, skip_bad, {})
+    chosen, loaded = task_for(folder, task), _config_for(folder, config, set_, groups, skip_bad, {})
     with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
-        training = loaded.dataset.read(loaded.demands(), jobs).for_training()
-        trained = model.train(loaded, training, Workspace(jobs, cache_for(no_cache)))
-        write_model(trained, draft)
-    print_model(trained, out)
+        chosen.train(loaded, Workspace(jobs, cache_for(no_cache)), draft)
+    chosen.show_model(out)
 
 
 @app.command()
 def predict(
-    model: ModelFile,
+    model: Model,
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    maps: Annotated[
+        Path | None, Option(metavar="DIR", help="Write label images or heat maps, and overlays, here.")
+    ] = None,
     skip_bad: SkipBad = False,
     jobs: Jobs = -1,
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give images a label, a confidence and a flag if unfamiliar."""
+    """Give images their labels, area fractions or flaw scores."""
     from gmmtex.cli.jobs import workers
-    from gmmtex.estimators.stored_model import read_model
-    from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows
+    from gmmtex.cli.terminal import expendable_stdout
+    from gmmtex.estimators.model_file import ModelFile
+    from gmmtex.report.map_files import MapFolder
     from gmmtex.report.tables import stream_csv, write_csv
-    from gmmtex.runtime.storage import atomic_file
+    from gmmtex.runtime.storage import atomic_file, output_folder
 
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"No such file or folder: {listed(missing)}. Check the spelling.")
-    loaded = read_model(model, examples=False)
-    named = _named(paths, "images" if csv or not sys.stdout.isatty() else "")  # a bar would garble the rows
-    rows = prediction_rows(loaded, loaded.predict(named, jobs, skip_bad=skip_bad))
+    task, label = task_named(ModelFile.open(model).task), "images" if csv or not sys.stdout.isatty() else ""
     with workers(scheduler), ExitStack() as stack:
-        if csv:
-            write_csv(stack.enter_context(atomic_file(csv, overwrite=overwrite)), PREDICTION_COLUMNS, rows)
+        table = stack.enter_context(atomic_file(csv, overwrite=overwrite)) if csv else None
+        folder = None
+        if maps:
+            paths = [path for _, path in _named(paths, "")]  # a map's name depends on all the others
+            stack.enter_context(expendable_stdout())
+            output = stack.enter_context(output_folder(maps, "maps", overwrite=overwrite))
+            folder = MapFolder(output.draft, paths)
+        # A bar would garble rows on a terminal.
+        header, rows = task.predict(model, _named(paths, label), folder, jobs, skip_bad)
+        if table:
+            write_csv(table, header, rows)
         else:
-            stream_csv(sys.stdout, PREDICTION_COLUMNS, rows)
+            stream_csv(sys.stdout, header, rows)
+    if maps:
+        logger.info("Wrote the maps to %s", output.folder)
     if csv:
         print(f"Wrote {csv}")
 
 
 @app.command()
 def similar(
-    model: ModelFile,
+    model: Model,
     image: Annotated[
         Path, Argument(metavar="IMAGE", exists=True, dir_okay=False, help="The image to match.")
     ],

@@ -5,14 +5,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from gmmtex.cli.terminal import expendable_stdout
-from gmmtex.config.schema import Config
-from gmmtex.experiments.evaluation import evaluate
-from gmmtex.report.run import print_results, write_run
 from gmmtex.report.tables import printable
 from gmmtex.runtime.cache import Cache, CacheFolder
 from gmmtex.runtime.cluster import on_cluster
 from gmmtex.runtime.storage import output_folder
-from gmmtex.runtime.workspace import Workspace
 
 
 def cache_for(no_cache: bool) -> Cache:
@@ -31,8 +27,3 @@ def job(out: Path | None, name: str, overwrite: bool, scheduler: str | None = No
             yield output.draft
             names = sorted(path.name for path in output.draft.iterdir())
         print(printable(f"Wrote {', '.join(names)} to {output.folder}"))
-
-
-def run_experiment(config: Config, title: str, folder: Path, jobs: int, no_cache: bool) -> None:
-    evaluation = evaluate(config, work=Workspace(jobs, cache_for(no_cache)), prune=no_cache)
-    print_results({title: write_run(evaluation, folder, title)})

@@ -17,15 +17,15 @@ def show(
     ],
 ) -> None:
     """Print the summary of a stored run or model."""
-    from gmmtex.estimators.stored_model import read_model
-    from gmmtex.experiments.results import FILE_NAME, Results
-    from gmmtex.report.model import print_model
-    from gmmtex.report.run import print_results
+    from gmmtex.cli.tasks import task_named
+    from gmmtex.estimators.model_file import ModelFile
+    from gmmtex.experiments.results import FILE_NAME, StoredResults
 
     if path.is_dir() or path.suffix == ".json":
-        print_results({str(path): Results.read(path / FILE_NAME if path.is_dir() else path)})
+        file = path / FILE_NAME if path.is_dir() else path
+        task_named(StoredResults.read(file).task).show_results(file, str(path))
     else:
-        print_model(read_model(path, examples=False), path)
+        task_named(ModelFile.open(path).task).show_model(path)
 
 
 @cache.callback(invoke_without_command=True)

@@ -16,6 +16,32 @@ FORMAT = 1
 FILE_NAME = "results.json"
 
 
+class StoredResults(BaseModel):
+    """What the results file of every task has."""
+
+    format: int
+    task: str = "classify"
+
+    def write(self, path: Path) -> None:
+        text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
+        path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        if path.stat().st_size > JSON_BYTES:
+            raise InputError(
+                f"{path} is larger than {JSON_BYTES // 10**6} MB, so it holds no gmmtex results."
+            )
+        try:
+            stored = json.loads(path.read_bytes())
+            check_format(path, stored["format"], FORMAT)
+            return cls.model_validate(stored)
+        except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError, RecursionError):
+            raise InputError(
+                f"{path} is damaged, or holds no gmmtex results. Run the experiment again."
+            ) from None
+
+
 class Accuracy(BaseModel):
     mean: float
     sd: float
@@ -39,8 +65,7 @@ class Data(BaseModel):
     skipped: dict[str, str]
 
 
-class Results(BaseModel):
-    format: int
+class Results(StoredResults):
     config: dict[str, Any]
     accuracy: Accuracy
     per_class: dict[str, float | None]
@@ -75,22 +100,3 @@ class Results(BaseModel):
                 skipped=collection.skipped,
             ),
         )
-
-    def write(self, path: Path) -> None:
-        text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
-        path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        if path.stat().st_size > JSON_BYTES:
-            raise InputError(
-                f"{path} is larger than {JSON_BYTES // 10**6} MB, so it holds no gmmtex results."
-            )
-        try:
-            stored = json.loads(path.read_bytes())
-            check_format(path, stored["format"], FORMAT)
-            return cls.model_validate(stored)
-        except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError, RecursionError):
-            raise InputError(
-                f"{path} is damaged, or holds no gmmtex results. Run the experiment again."
-            ) from None

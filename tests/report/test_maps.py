@@ -1,35 +1,37 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
 import tifffile
 
-from gmmtex.report.map_files import map_stems, write_map
+from gmmtex.report.map_files import MapFolder, map_stems
 from gmmtex.report.overlays import FLAGGED, TRUTH, class_colours, heat_overlay, label_overlay
 
 
 def stems(*names):
-    return [stem.as_posix() for stem in map_stems([(Path(name), None) for name in names])]
+    return [stem.as_posix() for stem in map_stems([Path(name) for name in names])]
 
 
 def test_stems_keep_the_folders_that_differ():
     assert stems("test/cut/0.png", "test/good/0.png") == ["cut/0", "good/0"]
     assert stems("../up/a.b.png") == ["a.b"]
-    assert map_stems([(Path("s.tif"), 0), (Path("s.tif"), 1)]) == [Path("s_page1"), Path("s_page2")]
 
 
 def test_stems_neither_collide_nor_escape():
-    found = stems("a.png", "A.jpg", "a.png", "a.png", "../a.png", "/a.png", "é" * 125 + ".png")
-    assert len({stem.casefold() for stem in found}) == 7
+    found = stems("a.png", "A.jpg", "a.png", "a.png", "../a.png", "/a.png", "...png", "é" * 125 + ".png")
+    assert len({stem.casefold() for stem in found}) == 8
     assert not any(Path(stem).is_absolute() or ".." in Path(stem).parts for stem in found)
     assert len(Path(found[-1]).name.encode()) <= 200
 
 
 def test_maps_keep_their_values(tmp_path):
     heat, labels = np.random.default_rng(0).random((5, 3), np.float32), np.eye(4, dtype=np.uint8)
-    write_map(tmp_path / "in" / "a.b", "heat.tif", heat)
-    write_map(tmp_path / "a", "labels.png", labels, class_colours(2))
-    assert np.array_equal(tifffile.imread(tmp_path / "in" / "a.b_heat.tif"), heat)
+    files = [Path("in/a.b.tif").absolute(), Path("a.png").absolute()]
+    maps = MapFolder(tmp_path, files)
+    maps.write(SimpleNamespace(source=files[0], page=1), "heat.tif", heat)
+    maps.write(SimpleNamespace(source=files[1], page=None), "labels.png", labels, class_colours(2))
+    assert np.array_equal(tifffile.imread(tmp_path / "in" / "a.b_heat_page2.tif"), heat)
     with PIL.Image.open(tmp_path / "a_labels.png") as stored:
         assert np.array_equal(stored, labels)
         assert np.array_equal(stored.convert("RGB"), class_colours(2)[labels])
