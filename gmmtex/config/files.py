@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gmmtex.config.parts import SLOTS, Slot
+from gmmtex.config.recipes import RECIPES
 from gmmtex.config.schema import Config
 from gmmtex.config.yaml_text import parse_yaml
 from gmmtex.errors import InputError, suggest
@@ -19,22 +20,33 @@ Overrides = Mapping[str, Any]
 """Values by dotted key, such as {"mixture.components": 3}."""
 
 
-def load_config(source: str | Path | Mapping[str, Any] | None, overrides: Overrides | None = None) -> Config:
+def load_config(
+    source: str | Path | Mapping[str, Any] | None, overrides: Overrides | None = None, task: str = "classify"
+) -> Config:
     """The config of a file, a standard name (`kth`) or given sections; of None, the default recipe."""
-    overrides = overrides or {}
+    overrides, recipes = overrides or {}, RECIPES.get(task, {})
+    defaults = recipes.get("default", {})
+    if isinstance(source, str | Path) and (
+        not Path(source).is_file() or Path(source).resolve().parent == STANDARD
+    ):
+        source = recipes.get(Path(source).stem, source) if _is_standard_name(source) else source
     if source is None or isinstance(source, Mapping):
-        return Config.parse(_overridden(dict(source or {}), overrides))
-    sections = _read(Path(source).expanduser())
+        return Config.parse(_overridden(defaults | dict(source or {}), overrides))
+    sections = defaults | _read(Path(source).expanduser())
     try:
         return Config.parse(_overridden(sections, overrides))
     except InputError as error:
         raise InputError(f"{source}{' with its overrides' if overrides else ''}: {error}") from None
 
 
+def _is_standard_name(source: str | Path) -> bool:
+    return Path(source).parent in (Path(), Path("configs")) and Path(source).suffix in ("", ".yaml")
+
+
 def _read(source: Path) -> dict[str, Any]:
     standard = {path.stem: path for path in sorted(STANDARD.glob("*.yaml"))}
     if not source.exists() or source.is_dir():
-        if source.parent in (Path(), Path("configs")) and source.name.removesuffix(".yaml") in standard:
+        if _is_standard_name(source) and source.stem in standard:
             return _read(standard[source.stem])
         if source.is_dir():
             raise InputError(

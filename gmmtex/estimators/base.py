@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -24,6 +24,7 @@ ConfigSource = str | Path | Mapping[str, Any] | None
 class TextureEstimator(BaseEstimator):
     """A scikit-learn estimator round a model, which it keeps as `model_`."""
 
+    task: ClassVar[str] = "classify"
     config: ConfigSource
     random_state: int | np.random.RandomState | None
     n_jobs: int | None
@@ -32,7 +33,8 @@ class TextureEstimator(BaseEstimator):
         """Its parameters as a validated config."""
         state = self.random_state
         seed = check_random_state(state).randint(2**31) if isinstance(state, np.random.RandomState) else state
-        return load_config(self.config, {"splits.seed": seed or 0, **self._overrides(), **(overrides or {})})
+        overrides = {"splits.seed": seed or 0, **self._overrides(), **(overrides or {})}
+        return load_config(self.config, overrides, self.task)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model file that `gmmtex predict` and `load` read."""
@@ -50,6 +52,35 @@ class TextureEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array, tags.input_tags.string = False, True, True
         return tags
+
+
+class MapEstimator(TextureEstimator):
+    """An estimator that says where in an image. `Model` is its model's class, with `read` and `write`."""
+
+    Model: ClassVar[Any]
+    model_: Any
+
+    def __init__(
+        self,
+        config: ConfigSource = None,
+        *,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.config = config
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """A fitted estimator from a model file."""
+        model = cls.Model.read(Path(path))
+        loaded = cls(model.config.for_model_file(), random_state=model.config.splits.seed)
+        loaded.model_ = model
+        return loaded
+
+    def _write(self, path: Path) -> None:
+        self.model_.write(path)
 
 
 def named_images(images: Images) -> list[tuple[str, Source]]:
