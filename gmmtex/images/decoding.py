@@ -1,128 +1,138 @@
-"""One picture, however it is stored, becomes the same pixels."""
+"""Files, arrays and Pillow images as pages: one picture, however it is stored, gives the same values."""
 
-import hashlib
 import io
-import logging
-from contextlib import suppress
-from pathlib import Path
+import re
+from collections.abc import Callable, Generator, Iterator
+from importlib import import_module
+from pathlib import Path, PurePath
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
-from gmmtex.arrays import Pixels
 from gmmtex.errors import InputError
-from gmmtex.limits import IMAGE_BYTES, IMAGE_PIXELS
+from gmmtex.images.page import TOO_MANY_PIXELS, Page, Values, check_area, page_of, upright
+from gmmtex.limits import IMAGE_BYTES
 
-logger = logging.getLogger(__name__)
+Source = Path | ArrayLike | Image.Image
 
-TOO_MANY_PIXELS = f"it has more than {IMAGE_PIXELS // 10**6} megapixels; crop it or scale it down"
+SUFFIXES = re.compile(
+    r"\.(avif|bmp|btf|gif|hei[cf]|j2k|jfif|jp2|jpe|jpe?g|lsm|p[bgnp]m|png|stk|svs|tiff?|webp)", re.IGNORECASE
+)
 UNREADABLE = "it is cut short, damaged or not an image; copy or export it again"
-UNIT_SCALE_PEAK = 1.5  # filters overshoot 1 a little, and a picture this dark on the 0–255 scale is black
-BITS, PHOTOMETRIC, PLANAR = 258, 262, 284  # TIFF tags
+TIFF_SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+ANIMATED = "GIF", "PNG", "WEBP"  # the further frames of a phone's JPEG or HEIC are previews and depth maps
 
 
-def read_image(path: Path) -> Pixels:
-    """The file's pixels, upright and at full depth. An `InputError` says what is wrong with it."""
+def is_image(path: PurePath) -> bool:
+    return bool(SUFFIXES.fullmatch(path.suffix))
+
+
+def read_pages(source: Source, *, start: int = 0, indices: bool = False) -> Generator[Page, None, None]:
+    """The source's pages from `start` on, each decoded when it is asked for.
+
+    With `indices`, a palette is not expanded, as label images need. An `InputError` says what is wrong with
+    the source, without naming it.
+    """
     try:
-        if path.stat().st_size > IMAGE_BYTES:
-            raise InputError(f"it is larger than {IMAGE_BYTES // 10**9} GB; crop it or scale it down")
-        content = path.read_bytes() if path.is_file() else b""  # a pipe or a device might never end
-    except OSError as error:
-        raise InputError(f"it cannot be opened ({error.strerror})") from None
-    try:
-        _check_header(content, path)
-        decoded = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    except InputError:
+        if isinstance(source, Path):
+            yield from _file_pages(source, start, indices)
+        elif isinstance(source, Image.Image):
+            yield _pillow_page(source, indices)
+        else:
+            yield _array_page(source)
+    except (InputError, MemoryError):
         raise
     except Image.DecompressionBombError:
         raise InputError(TOO_MANY_PIXELS) from None
-    except (OSError, ValueError, SyntaxError, cv2.error) as error:
-        raise InputError(TOO_MANY_PIXELS if "MAX_IMAGE_PIXELS" in str(error) else UNREADABLE) from None
-    if decoded is None:
-        raise InputError(UNREADABLE)
-    return as_pixels(decoded[..., 2::-1] if decoded.ndim == 3 else decoded, str(path))
+    except Exception as error:  # decoders raise all kinds of errors on damaged files
+        raise InputError(UNREADABLE) from error
 
 
-def _check_header(content: bytes, path: Path) -> None:
-    """What OpenCV would pass over in silence. Pillow knows no double or colour float TIFF."""
-    with suppress(UnidentifiedImageError), Image.open(io.BytesIO(content)) as image:
-        if image.width * image.height > IMAGE_PIXELS:
-            raise InputError(TOO_MANY_PIXELS)
-        tags = getattr(image, "tag_v2", {})
-        planar = tags.get(PLANAR) == 2 and len(image.getbands()) > 1
-        if max(tags.get(BITS, [8])) > 8 and (planar or tags.get(PHOTOMETRIC) == 0):
-            raise InputError("it is a 16-bit TIFF stored by channel or with white as zero; save it as PNG")
-        if image.has_transparency_data:
-            _warn_if_transparent(np.asarray(image.convert("RGBA").getchannel("A")), str(path))
+def _array_page(array: ArrayLike) -> Page:
+    try:
+        values = np.asarray(array)
+    except ValueError:
+        raise InputError("its rows differ in length; give numbers as (height, width)") from None
+    channels_first = values.ndim == 3 and len(values) <= 4 < values.shape[2]
+    if values.ndim not in (2, 3) or channels_first or not values.size or values.dtype.kind not in "buif":
+        found = f"an array of {values.dtype} with the shape {values.shape}"
+        raise InputError(f"it is {found}; give numbers as (height, width), or with the channels last")
+    check_area(*values.shape[:2])
+    return page_of(values, missing=np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None)
 
 
-def as_pixels(array: ArrayLike, name: str) -> Pixels:
-    """Grey, grey and alpha, RGB or RGBA as `Pixels`: grey if it has no colour, uint8 if that loses nothing.
+def _file_pages(path: Path, start: int, indices: bool) -> Iterator[Page]:
+    try:
+        if path.stat().st_size > IMAGE_BYTES:
+            raise InputError(f"it is larger than {IMAGE_BYTES // 10**9} GB; crop it or scale it down")
+        with path.open("rb") if path.is_file() else io.BytesIO() as file:  # a pipe might never end
+            signature = file.read(4)
+            content = b"" if signature in TIFF_SIGNATURES else signature + file.read()
+    except OSError as error:
+        raise InputError(f"it cannot be opened ({error.strerror})") from None
+    if signature in TIFF_SIGNATURES:
+        from gmmtex.images.tiff import tiff_pages
 
-    16-bit values are divided by 257. Floats run from 0 to 1, or from 0 to 255 if any is above 1.5.
-    """
-    pixels = np.asarray(array)
-    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if (
-        pixels.ndim != 3
-        or not 1 <= pixels.shape[2] <= 4
-        or not pixels.size
-        or pixels.dtype.kind not in "buif"
-    ):
-        found = f"an array of {pixels.dtype} with the shape {np.shape(array)}"
-        raise InputError(f"it is {found}; give numbers as (height, width), or with 1 to 4 channels last")
-    if pixels.shape[0] * pixels.shape[1] > IMAGE_PIXELS:
-        raise InputError(TOO_MANY_PIXELS)
-    if pixels.shape[2] in (2, 4):
-        _warn_if_transparent(_on_byte_scale(pixels[..., -1]), name)
-        pixels = pixels[..., :-1]
-    if _is_grey(pixels[:1]) and _is_grey(pixels):  # one row settles most colour images
-        pixels = pixels[..., 0]
-    return np.ascontiguousarray(_on_byte_scale(pixels))
-
-
-def _is_grey(pixels: Pixels) -> bool:
-    return all(np.array_equal(pixels[..., 0], pixels[..., c]) for c in range(1, pixels.shape[2]))
-
-
-def _on_byte_scale(pixels: Pixels) -> Pixels:
-    if pixels.dtype == np.uint8:
-        return pixels
-    low, high = float(pixels.min()), float(pixels.max())
-    if not -1e9 < low <= high < 1e9:
-        raise InputError("it holds NaN, infinite or enormous values; fill or rescale them")
-    values = pixels.astype(np.float32)
-    if pixels.dtype.kind == "u" and pixels.itemsize == 2:
-        values /= 257
-    elif pixels.dtype.kind in "bf" and max(high, -low) <= UNIT_SCALE_PEAK:
-        values *= 255
-    rounded = np.rint(values).clip(0, 255).astype(np.uint8)
-    return rounded if np.abs(values - rounded).max() < 1e-3 else values
+        yield from tiff_pages(path, start, indices)
+        return
+    if content[4:8] == b"ftyp":
+        import_module("pillow_heif").register_heif_opener()
+    with Image.open(io.BytesIO(content)) as image:
+        check_area(image.height, image.width)
+        frames = getattr(image, "n_frames", 1) if image.format in ANIMATED else 1
+        decode = DECODERS.get(image.format or "") if frames == 1 and image.mode not in ("P", "CMYK") else None
+        if decode and (values := decode(content, image)) is not None:
+            orientation = image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else None
+            yield page_of(upright(values, orientation), alpha=values.shape[2:] in ((2,), (4,)))
+            return
+        for frame in range(start, frames):
+            if frames > 1:
+                image.seek(frame)
+            yield _pillow_page(image, indices)
 
 
-def _warn_if_transparent(alpha: Pixels, name: str) -> None:
-    if alpha.min() < 255:
-        logger.warning("%s has transparent pixels. Their stored colours are used as if opaque.", name)
+def _pillow_page(image: Image.Image, indices: bool) -> Page:
+    check_area(image.height, image.width)
+    image.load()  # which turns a TIFF upright, and says so
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
+    if indices and image.mode == "P":
+        return Page(np.asarray(image), palette=np.array(image.getpalette(), np.uint8).reshape(-1, 3))
+    if image.mode[0] in "IF":
+        return page_of(np.asarray(image))
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    return page_of(np.asarray(image if image.mode == mode else image.convert(mode)), alpha=mode == "RGBA")
 
 
-def digest_of(pixels: Pixels) -> str:
-    """A picture's identity, which its file's name and format do not change."""
-    digest = hashlib.sha256(f"{pixels.shape}{pixels.dtype}".encode())
-    digest.update(pixels.data)
-    return digest.hexdigest()
+def _decode_jpeg(content: bytes, image: Image.Image) -> Values | None:
+    """Strictly, where Pillow would paint over damage. None leaves the file to Pillow."""
+    try:
+        import simplejpeg
+    except ImportError:  # it has no wheels for the newest Python
+        return None
+    try:
+        return simplejpeg.decode_jpeg(content, "GRAY" if image.mode == "L" else "RGB", strict=True)
+    except ValueError as complaint:
+        if "extraneous" in str(complaint):  # many cameras pad their files, so it takes zeros amid the data
+            if bytes(8) in content.rpartition(b"\xff\xda")[2].partition(b"\xff\xd9")[0].rstrip(b"\0"):
+                raise
+        elif re.search("Corrupt|Premature", str(complaint)):
+            raise
+        return None
 
 
-def resized(pixels: Pixels, size: tuple[int, int] | None) -> Pixels:
-    """The pixels at `size`, (width, height); unchanged without one."""
-    if size is None or pixels.shape[1::-1] == size:
-        return pixels
-    shrinking = pixels.shape[0] * pixels.shape[1] > size[0] * size[1]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+def _decode_netpbm(content: bytes, _: Image.Image) -> Values | None:
+    bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    return None if bgr is None else np.atleast_3d(bgr)[..., ::-1]
 
 
-def encode(pixels: Pixels, suffix: str) -> bytes:
-    """An image file's content, in 8 bits."""
-    bgr = pixels[..., ::-1] if pixels.ndim == 3 else pixels
-    return cv2.imencode(suffix, np.rint(bgr).clip(0, 255).astype(np.uint8))[1].tobytes()
+DECODERS: dict[str, Callable[[bytes, Image.Image], Values | None]] = {
+    "JPEG": _decode_jpeg,
+    "MPO": _decode_jpeg,
+    # Pillow would cut the colours of these three to 8 bits.
+    "PNG": lambda content, _: import_module("imagecodecs").png_decode(content),
+    "JPEG2000": lambda content, _: import_module("imagecodecs").jpeg2k_decode(content),
+    "PPM": _decode_netpbm,
+}

@@ -2,27 +2,31 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from gmmtex.arrays import Pixels, slices
-from gmmtex.errors import InputError, listed
-from gmmtex.images.decoding import as_pixels, digest_of, encode, read_image, resized
-from gmmtex.images.image import Image
-from gmmtex.images.pixel_format import PixelFormat
+from gmmtex.errors import InputError, counted, listed
+from gmmtex.images.cleaning import Cleaned, clean
+from gmmtex.images.decoding import Source as Source
+from gmmtex.images.decoding import read_pages
+from gmmtex.images.display import thumbnail
+from gmmtex.images.image import Box, Image
+from gmmtex.images.levels import Levels
+from gmmtex.images.page import Page, Values, check_area
+from gmmtex.images.pixel_format import PixelFormat, rescaled
 from gmmtex.images.preparation import Preparation
 from gmmtex.runtime.parallel import run_tasks
 
 logger = logging.getLogger(__name__)
 
 KEPT_BYTES = 320 * 10**6  # decoded pixels stay in memory up to this total; the rest are read again
-THUMBNAIL = (96, 96)
-
-Source = Path | Pixels
 
 
 @dataclass(frozen=True)
@@ -33,50 +37,95 @@ class Demands:
     regions: Callable[[Pixels], list[Pixels]]
     smallest_side: int
     skip_bad: bool
+    pixel_format: PixelFormat | None = None
+    """A trained model's, whose channels the images must have."""
 
 
 @dataclass(frozen=True)
 class Picture:
-    """An image that is known to be usable."""
+    """An image, or a page of a stack, that is known to be usable."""
 
     name: str
     digest: str
-    """The identity of its pixels as stored, before any resizing."""
+    """The identity of its pixels as stored, before any preparation."""
     source: Source
-    kept: Pixels | None
-    resize: tuple[int, int] | None
+    page: int | None
+    """Its position in its stack, from 0."""
+    shape: tuple[int, int]
+    """Its height and width as stored, upright."""
+    box: Box
+    """The part of it that `image` covers."""
+    left_out: str
+    """What does not count, such as "64 rows at the bottom; 5 hot pixels"."""
+    levels: Levels
+    preparation: Preparation
+    kept: Image | None
     sketch: Any
     """What the survey's `sketch` made of its pixels."""
     has_flat_region: bool
 
     def image(self, pixel_format: PixelFormat) -> Image:
         """The prepared image."""
-        return Image(self.pixels())
+        image = self._prepared()
+        try:
+            return replace(image, pixels=pixel_format.pixels(image.pixels, self.levels))
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}.") from None
 
     def pixels(self) -> Pixels:
-        """The pixels that the pipeline works on."""
-        if self.kept is not None:
-            return resized(self.kept, self.resize)
-        if not isinstance(self.source, Path):
-            return resized(as_pixels(self.source, self.name), self.resize)
-        try:
-            pixels = read_image(self.source)
-        except InputError as error:
-            raise InputError(f"{self.source} was read earlier in this run, but now {error}.") from None
-        if digest_of(pixels) != self.digest:
-            raise InputError(f"{self.source} changed during the run. Run the command again.")
-        return resized(pixels, self.resize)
+        """The prepared pixels, in the format of this picture alone."""
+        return self.image(pixel_format_of([self])).pixels
+
+    def cut(self, labels: Values) -> Values:
+        """Labels for the stored picture's pixels, as labels for those of `image`."""
+        part = labels[self.box]
+        return _nearest(part, self.preparation.size(*part.shape[:2])[::-1])
+
+    def place(self, found: Values, fill: float = 0, *, smooth: bool = False) -> Values:
+        """A map over `image`, of any resolution, at the stored size, with `fill` on what was cropped."""
+        placed = np.full((*self.shape, *found.shape[2:]), fill, found.dtype)
+        shape = placed[self.box].shape[:2]
+        placed[self.box] = cv2.resize(found, shape[::-1]) if smooth else _nearest(found, shape)
+        return placed
 
     def thumbnail(self) -> bytes:
-        """A small JPEG of the central square."""
-        height, width = (pixels := self.pixels()).shape[:2]
-        top, left = max(height - width, 0) // 2, max(width - height, 0) // 2
-        return encode(resized(pixels[top : top + width, left : left + height], THUMBNAIL), ".jpg")
+        """A small JPEG of the whole picture, with what was left out in pink."""
+        if not self.left_out:
+            return thumbnail(self._prepared().pixels, None, self.shape)
+        page, cleaned = self._read()
+        inside = cleaned.image.pixels
+        values = page.values / (self.levels.step or 1) if self.levels.kind != "bytes" else page.values
+        values = np.nan_to_num(values).clip(inside.min(), inside.max()).astype(inside.dtype)
+        counts = np.zeros(self.shape, bool)
+        counts[self.box] = True if cleaned.image.valid is None else cleaned.image.valid
+        if len(cleaned.hot[0]):
+            spots = np.zeros(self.shape, np.uint8)
+            spots[self.box][cleaned.hot] = 1
+            counts &= cv2.dilate(spots, np.ones((max(self.shape) // 32 | 1,) * 2, np.uint8)) == 0
+        return thumbnail(values, counts, self.shape)
+
+    def _prepared(self) -> Image:
+        return self.kept or _sized(self._read()[1].image, self.preparation)
+
+    def _read(self) -> tuple[Page, Cleaned]:
+        name = self.source if isinstance(self.source, Path) else self.name
+        try:
+            with closing(read_pages(self.source, start=self.page or 0)) as pages:
+                page = next(pages, None)
+            cleaned = page and clean(page, self.preparation)
+        except InputError as error:
+            raise InputError(f"{name} was read earlier in this run, but now {error}.") from None
+        if not page or not cleaned or cleaned.digest != self.digest:
+            raise InputError(f"{name} changed during the run. Run the command again.")
+        return page, cleaned
 
 
 def pixel_format_of(pictures: Sequence[Picture]) -> PixelFormat:
     """What these training images share."""
-    return PixelFormat()
+    pixel_format = PixelFormat.learn([picture.levels for picture in pictures])
+    if not pixel_format.bands and (odd := [p.name for p in pictures if p.levels.channels not in (1, 3)]):
+        raise InputError(f"Most images are grey or RGB, but not {listed(odd)}. Give all the same channels.")
+    return pixel_format
 
 
 Sketch = Callable[[Pixels], Any]
@@ -93,55 +142,103 @@ class Survey(NamedTuple):
 def survey(
     named: Sequence[tuple[str, Source]], demands: Demands, *, n_jobs: int | None, sketch: Sketch | None = None
 ) -> Survey:
-    """The usable images, in the order of `named`."""
+    """The usable images, in the order of `named`. `sketch` gets their texture, grey or RGB, from 0 to 255."""
     inspect = partial(_inspect_all, demands, KEPT_BYTES // max(len(named), 1), sketch)
     # Workers elsewhere have another working directory.
     sources = [(name, s.absolute() if isinstance(s, Path) else s) for name, s in named]
     chunks = [sources[rows] for rows in slices(len(sources), min(32, len(sources) // 8 + 1))]
     found = [item for chunk in run_tasks(inspect, chunks, n_jobs=n_jobs, label="reading") for item in chunk]
-    pictures = {i: item for i, item in enumerate(found) if isinstance(item, Picture)}
-    bad = {named[i][0]: item for i, item in enumerate(found) if isinstance(item, str)}
+    bad = {name: reason for _, reasons in found for name, reason in reasons.items()}
     if bad and not demands.skip_bad:
         lines = [f"  {name}: {reason}" for name, reason in list(bad.items())[:20]]
         remedy = "Mend or remove them, or pass --skip-bad (in a config, dataset.skip_bad) to leave them out."
-        raise InputError("\n".join([f"{len(bad)} image(s) cannot be used:", *lines, remedy]))
+        raise InputError("\n".join([f"{counted(len(bad), 'image')} cannot be used:", *lines, remedy]))
     if bad:
-        logger.warning("Skipped %d unusable image(s): %s.", len(bad), listed(list(bad)))
-    if flat := [picture.name for picture in pictures.values() if picture.has_flat_region]:
+        logger.warning("Skipped %s: %s.", counted(len(bad), "unusable image"), listed(list(bad)))
+    pictures = [picture for pages, _ in found for picture in pages]
+    if flat := [picture.name for picture in pictures if picture.has_flat_region]:
         logger.warning("A flat region, with no texture to describe, is in %s.", listed(flat))
-    return Survey(list(pictures.values()), list(pictures), bad)
+    return Survey(pictures, [origin for origin, (pages, _) in enumerate(found) for _ in pages], bad)
 
 
 def _inspect_all(
     demands: Demands, kept_bytes: int, sketch: Sketch | None, chunk: Sequence[tuple[str, Source]]
-) -> list[Picture | str]:
-    found: list[Picture | str] = []
+) -> list[tuple[list[Picture], dict[str, str]]]:
+    """For each source, its usable pages, and what is wrong with the rest."""
+    found: list[tuple[list[Picture], dict[str, str]]] = []
     for name, source in chunk:
+        pages: list[Picture | str] = []
+        room = kept_bytes
         try:
-            pixels = read_image(source) if isinstance(source, Path) else as_pixels(source, name)
-            regions = demands.regions(resized(pixels, demands.preparation.resize))
-            _check_size(regions[0], demands.smallest_side, is_whole=len(regions) == 1)
+            for page in read_pages(source):
+                try:
+                    picture = _inspect(name, source, page, demands, sketch)
+                except InputError as error:
+                    pages.append(str(error))
+                    continue
+                room -= picture.kept.pixels.nbytes if picture.kept else 0
+                pages.append(picture if room >= 0 else replace(picture, kept=None))
         except InputError as error:
-            found.append(str(error))
-            continue
-        kept = pixels if pixels.nbytes <= kept_bytes else None
-        flat = any(np.all(r[0] == r[0, 0]) and np.all(r == r[0, 0]) for r in regions)
+            pages = [str(error)]
+        names = [name] if len(pages) == 1 else [f"{name}#{number + 1}" for number in range(len(pages))]
+        pictures = [
+            picture if len(pages) == 1 else replace(picture, name=names[number], page=number)
+            for number, picture in enumerate(pages)
+            if isinstance(picture, Picture)
+        ]
         found.append(
-            Picture(
-                name,
-                digest_of(pixels),
-                source,
-                kept,
-                demands.preparation.resize,
-                sketch(pixels) if sketch else None,
-                flat,
-            )
+            (pictures, {n: why for n, why in zip(names, pages, strict=True) if isinstance(why, str)})
         )
     return found
 
 
-def _check_size(region: Pixels, side: int, *, is_whole: bool) -> None:
+def _inspect(name: str, source: Source, page: Page, demands: Demands, sketch: Sketch | None) -> Picture:
+    cleaned = clean(page, demands.preparation)
+    if demands.pixel_format:
+        demands.pixel_format.check(cleaned.levels)
+    image = _sized(cleaned.image, demands.preparation)
+    regions = demands.regions(image.pixels)
+    _check_size(regions[0], demands.smallest_side, cleaned.left_out, is_whole=len(regions) == 1)
+    return Picture(
+        name=name,
+        digest=cleaned.digest,
+        source=source,
+        page=None,
+        shape=page.values.shape[:2],
+        box=cleaned.image.box,
+        left_out=cleaned.left_out,
+        levels=cleaned.levels,
+        preparation=demands.preparation,
+        kept=image,
+        sketch=sketch(_unitless(cleaned)) if sketch else None,
+        has_flat_region=any((r[0] == r[0, 0]).all() and (r == r[0, 0]).all() for r in regions),
+    )
+
+
+def _sized(image: Image, preparation: Preparation) -> Image:
+    size = preparation.size(*image.pixels.shape[:2])
+    check_area(*size)
+    return image.resize(size)
+
+
+def _unitless(cleaned: Cleaned) -> Pixels:
+    pixels, levels = cleaned.image.pixels, cleaned.levels
+    if pixels.dtype != np.uint8:
+        high = levels.high if levels.high > levels.low else levels.low + (float(np.ptp(pixels)) or 1)
+        pixels = rescaled(pixels, levels, (levels.low, high))
+    return pixels if levels.channels in (1, 3) else pixels.mean(axis=2, dtype=np.float32)
+
+
+def _nearest(values: Values, shape: Sequence[int]) -> Values:
+    rows, columns = (
+        (2 * np.arange(n) + 1) * old // (2 * n) for n, old in zip(shape, values.shape, strict=False)
+    )
+    return values[rows][:, columns]
+
+
+def _check_size(region: Pixels, side: int, left_out: str, *, is_whole: bool) -> None:
     height, width = region.shape[:2]
     if min(height, width) < side:
         found = f"{'it has' if is_whole else 'its quadrants have'} {width}×{height} pixels"
+        found += f" without {left_out}" if left_out else ""
         raise InputError(f"{found}, below the {side}×{side} patch; use a smaller patch or dataset.resize")

@@ -1,0 +1,84 @@
+"""From a stored page to the part of it that is texture."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmtex.arrays import Bools
+from gmmtex.errors import InputError, counted
+from gmmtex.images.borders import inside_borders
+from gmmtex.images.filling import filled
+from gmmtex.images.image import Box, Image
+from gmmtex.images.levels import Levels, kind_of, levels_of, narrowed
+from gmmtex.images.outliers import NOWHERE, Places, repair_hot_pixels, without_codes
+from gmmtex.images.page import Page, Values, both
+from gmmtex.images.preparation import Preparation
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    image: Image
+    """Cropped, filled and repaired, but still at its stored size and in the units of `levels`."""
+    levels: Levels
+    digest: str
+    hot: Places
+    left_out: str
+
+
+def clean(page: Page, preparation: Preparation) -> Cleaned:
+    values, valid, kind = page.values, page.valid, kind_of(page.values)
+    if not preparation.clean and values.dtype.kind != "f":
+        valid = None
+    if preparation.clean and kind != "bytes" and (valid is None or valid.any()):
+        valid = without_codes(values, valid)
+    values, step = narrowed(values if valid is None else _zeroed(values, valid))
+    digest = digest_of(values, valid)
+    image = Image(values, valid)
+    image = image.crop(preparation.crop.box(*values.shape[:2])) if preparation.crop else image
+    if image.valid is not None:
+        image = image.crop(_bounds(image.valid))
+    if (valid := both(image.valid, None)) is not None:
+        image = Image(filled(image.pixels, valid), valid, image.origin)
+    pixels, hot = image.pixels, NOWHERE
+    if preparation.clean:
+        image = image.crop(inside_borders(image.pixels))
+        pixels, hot = repair_hot_pixels(image.pixels)
+    image = Image(np.ascontiguousarray(pixels), both(image.valid, None), image.origin)
+    return Cleaned(
+        image, levels_of(pixels, kind, step), digest, hot, _describe(image, values.shape, len(hot[0]))
+    )
+
+
+def digest_of(values: Values, valid: Bools | None = None) -> str:
+    """A picture's identity, which its file's name and format do not change."""
+    digest = hashlib.sha256(f"{values.shape}{values.dtype}".encode())
+    digest.update(values.data)
+    if valid is not None:
+        digest.update(np.packbits(valid).data)
+    return digest.hexdigest()
+
+
+def _zeroed(values: Values, valid: Bools) -> Values:
+    return np.where(valid if values.ndim == 2 else valid[..., None], values, values.dtype.type(0))
+
+
+def _bounds(valid: Bools) -> Box:
+    rows, columns = np.flatnonzero(valid.any(axis=1)).tolist(), np.flatnonzero(valid.any(axis=0)).tolist()
+    if not rows:
+        raise InputError("all of its pixels are transparent, NaN or marked as missing; export it again")
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
+def _describe(image: Image, stored: tuple[int, ...], hot: int) -> str:
+    rows, columns = image.box
+    edges = [
+        (rows.start, "row", "top"),
+        (stored[0] - rows.stop, "row", "bottom"),
+        (columns.start, "column", "left"),
+        (stored[1] - columns.stop, "column", "right"),
+    ]
+    parts = [", ".join(f"{counted(lines, noun)} at the {edge}" for lines, noun, edge in edges if lines)]
+    if image.valid is not None:
+        parts.append(counted(image.valid.size - np.count_nonzero(image.valid), "pixel") + " without data")
+    return "; ".join(filter(None, [*parts, hot and counted(hot, "hot pixel")]))
