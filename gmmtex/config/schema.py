@@ -16,6 +16,7 @@ from gmmtex.features.base import Features
 from gmmtex.features.regions import REGIONS
 from gmmtex.heads.base import Head
 from gmmtex.images.pictures import Demands
+from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.measures.base import Measure
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.runtime.cache import Key
@@ -77,10 +78,16 @@ class Config:
         dataset = self.dataset.preparation.model_dump(mode="json")
         return self.resolved() | {"dataset": dataset, "splits": {"seed": self.splits.seed}}
 
-    def demands(self, *, skip_bad: bool | None = None) -> Demands:
+    def demands(self, *, skip_bad: bool | None = None, pixel_format: PixelFormat | None = None) -> Demands:
         """What these parts need of each image."""
         skip_bad = self.dataset.skip_bad if skip_bad is None else skip_bad
-        return Demands(self.dataset.preparation, REGIONS[self.regions], self.features.smallest_side, skip_bad)
+        return Demands(
+            self.dataset.preparation,
+            REGIONS[self.regions],
+            self.features.smallest_side,
+            skip_bad,
+            pixel_format,
+        )
 
     @property
     def head_gets_vectors(self) -> bool:

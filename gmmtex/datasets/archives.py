@@ -13,8 +13,9 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 
-from gmmtex.datasets.folders import is_image, is_stray
+from gmmtex.datasets.folders import is_stray
 from gmmtex.errors import InputError
+from gmmtex.images.decoding import is_image
 from gmmtex.limits import ARCHIVE_BYTES, ARCHIVE_MEMBERS
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gmmtex.arrays import Pixels
 from gmmtex.features.regions import quadrants
-from gmmtex.images.decoding import encode
+from gmmtex.images.display import encode
 
 TEXTURES = ("brick", "grass", "gravel")
 SIDE = 96

@@ -2,17 +2,16 @@
 
 import logging
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from gmmtex.errors import InputError, listed, suggest
+from gmmtex.images.decoding import is_image
 from gmmtex.runtime.storage import DRAFT_SUFFIX
 
 logger = logging.getLogger(__name__)
 
-SUFFIXES = re.compile(r"\.(bmp|gif|jfif|jpe|jpe?g|p[bgnp]m|png|tiff?|webp)", re.IGNORECASE)
 SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
 LAYOUT = "Give a folder that holds one sub-folder of images for each class."
 
@@ -20,10 +19,6 @@ LAYOUT = "Give a folder that holds one sub-folder of images for each class."
 def is_stray(name: str) -> bool:
     """Whether a file or folder is one that systems leave behind."""
     return name.startswith(".") or name.lower() in SYSTEM_FILES
-
-
-def is_image(path: PurePath) -> bool:
-    return bool(SUFFIXES.fullmatch(path.suffix))
 
 
 class PassedOver:

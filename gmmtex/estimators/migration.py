@@ -24,7 +24,8 @@ def from_format_1(path: Path) -> Model:
     arrays, header = read_arrays(path)
     if header["shapes"] != {name: list(array.shape) for name, array in arrays.items()}:
         raise ValueError("the arrays are not those that the header lists")
-    config, groups = Config.parse(header["config"]), nest(arrays)
+    as_stored = header["config"]["dataset"] | {"clean": False}  # its training images were not cleaned
+    config, groups = Config.parse(header["config"] | {"dataset": as_stored}), nest(arrays)
     images, state, n_images = groups["images"], groups["classifier"], len(header["names"])
     if n_images != len(images["labels"]) or len(header["classes"]) != images["labels"].max() + 1:
         raise ValueError("the names do not match the labels")

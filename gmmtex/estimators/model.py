@@ -118,7 +118,8 @@ class Model:
         return in_chunks(partial(replace(self, examples=None)._predict, skip_bad), named, n_jobs)
 
     def _predict(self, skip_bad: bool, named: list[Named], n_jobs: int | None) -> Predictions:
-        pictures, _, skipped = survey(named, self.config.demands(skip_bad=skip_bad), n_jobs=1)
+        demands = self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
+        pictures, _, skipped = survey(named, demands, n_jobs=1)
         if not pictures:
             return Predictions([], np.empty((0, len(self.classes))), np.empty(0, bool), skipped)
         return Predictions(

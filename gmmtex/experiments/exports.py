@@ -17,7 +17,7 @@ from gmmtex.estimators.encoder import Encoder, mixtures_in
 from gmmtex.estimators.encoding import encode, fit_encoder, key_of, pool
 from gmmtex.features.regions import REGIONS
 from gmmtex.geometry.factors import block_factors
-from gmmtex.images import decoding
+from gmmtex.images import display
 from gmmtex.images.pictures import Picture
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.order import sort_components
@@ -47,7 +47,7 @@ class Exporter:
                 REGIONS[regions](picture.image(self._encoder.state.pixel_format).pixels)
             ):
                 name = f"{PurePosixPath(picture.name).stem[:50]}-image{image}-region{number}.png"
-                (folder / name).write_bytes(decoding.encode(region, ".png"))
+                (folder / name).write_bytes(display.encode(region, ".png"))
 
     def extract(self) -> None:
         for view in self._encoder.views:

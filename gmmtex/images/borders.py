@@ -54,9 +54,8 @@ def _grey(values: Values) -> Floats:
 def _flat_edges(values: Values) -> list[bool]:
     """Whether the top, bottom, left and right lines are half flat. This settles most images at a glance."""
     rows, columns = (np.arange(32) * side // 32 for side in values.shape[:2])
-    lines = values[0, columns], values[-1, columns], values[rows, 0], values[rows, -1]
-    lines += values[rows, columns], values[rows[::-1], columns]
-    lines = _grey(np.array(lines))
+    edges = values[0, columns], values[-1, columns], values[rows, 0], values[rows, -1]
+    lines = _grey(np.array([*edges, values[rows, columns], values[rows[::-1], columns]]))
     lines.sort()
     spreads = (lines[:4, 18:] - lines[:4, :14]).min(axis=1)
     differences = np.abs(lines[:4, 16:17] - lines[4:].ravel()).sum(axis=1) / 64

@@ -80,5 +80,5 @@ def _describe(image: Image, stored: tuple[int, ...], hot: int) -> str:
     ]
     parts = [", ".join(f"{counted(lines, noun)} at the {edge}" for lines, noun, edge in edges if lines)]
     if image.valid is not None:
-        parts.append(counted(image.valid.size - np.count_nonzero(image.valid), "pixel") + " without data")
-    return "; ".join(filter(None, [*parts, hot and counted(hot, "hot pixel")]))
+        parts.append(counted(int(np.count_nonzero(~image.valid)), "pixel") + " without data")
+    return "; ".join(filter(None, [*parts, counted(hot, "hot pixel") if hot else ""]))

@@ -36,7 +36,7 @@ def _mirror(values: Values, known: Bools) -> None:
             (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
         )
         holes = np.array(np.nonzero(~known))
-        nearest = np.array(np.divmod(np.flatnonzero(known)[labels[~known] - 1], known.shape[1]))
+        nearest = np.array(np.divmod(np.flatnonzero(known)[labels[~known].astype(int) - 1], known.shape[1]))
         mirrored = (2 * nearest - holes).clip(0, np.array(known.shape)[:, None] - 1)
         found = (mirrored == 2 * nearest - holes).all(axis=0) & known[*mirrored]
         if not passes_left or not found.any():

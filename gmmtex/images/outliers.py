@@ -23,7 +23,7 @@ def without_codes(values: Values, valid: Bools | None) -> Bools | None:
     for _ in range(3):  # a mosaic may use several
         known = values if valid is None else values[valid]
         for end in known.min(), known.max():
-            if _is_code(float(end), known) and not _are_specks(holes := np.atleast_3d(values == end).any(2)):
+            if _is_code(float(end), known) and not _are_specks(holes := _holding(values, end)):
                 valid = both(valid, ~holes)
                 break
         else:
@@ -33,10 +33,14 @@ def without_codes(values: Values, valid: Bools | None) -> Bools | None:
     return valid
 
 
+def _holding(values: Values, code: float) -> Bools:
+    return np.asarray(np.atleast_3d(values == code).any(axis=2))
+
+
 def _are_specks(holes: Bools) -> bool:
     """Whether they are so few and so far apart that they can be repaired as hot pixels."""
     touching = np.count_nonzero(holes[1:] & holes[:-1]) + np.count_nonzero(holes[:, 1:] & holes[:, :-1])
-    return np.count_nonzero(holes) <= FEW and not touching
+    return int(np.count_nonzero(holes)) <= FEW and not touching
 
 
 def _is_code(value: float, known: Values) -> bool:

@@ -60,7 +60,7 @@ def clean(cli, paper_config, textures):
 @pytest.mark.parametrize(
     ("where", "name", "call", "entries_saved"),
     [
-        ("gmmtex.images.pictures", "read_image", 9, 0),
+        ("gmmtex.images.pictures", "read_pages", 9, 0),
         ("gmmtex.runtime.cache", "write_arrays", 10, 9),
         ("gmmtex.estimators.embedded", "distance_matrix", 1, 19),
         ("gmmtex.report.run", "write_csv", 1, 20),

@@ -39,7 +39,7 @@ def test_stray_files_are_ignored_and_others_are_counted_in_one_line(textures, ca
     assert collect(textures).digest == clean.digest
     assert not caplog.text
     (textures / "notes.txt").touch()
-    (textures / "grain/a.heic").touch()
+    (textures / "grain/a.psd").touch()
     assert collect(textures).classes == CLASSES
     assert [record.getMessage()[:21] for record in caplog.records] == ["Passed over 2 file(s)"]
 

@@ -67,7 +67,7 @@ FLAT_TEXTURES = {
     "sparse dots": (NOISE > 2.8) * 255,
     "bricks": np.where((ROWS % 24 < 3) | (COLUMNS % 48 < 3), 0, GREY),
     "sky": np.where(ROWS < 30, 210 + NOISE, GREY // 2),
-    "burnt sky": np.where(ROWS < 20 + 10 * np.sin(COLUMNS / 9), 255, GREY),
+    "burnt sky": np.where(20 + 10 * np.sin(COLUMNS / 9) > ROWS, 255, GREY),
     "highlights": GREY * 2.0,
     "pores": np.where(GREY < 100, 0, GREY),
     "shadow": GREY * np.clip(ROWS / 30 - 0.5, 0, 1),
