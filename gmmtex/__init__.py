@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from gmmtex.measures.pairwise import pairwise as pairwise
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
+    from gmmtex.runner import compare as compare
+    from gmmtex.runner import run as run
 
 __version__ = "0.2.0"
 
@@ -20,11 +22,23 @@ _HOMES = {
     "InputError": "errors",
     "Mixtures": "mixtures.batch",
     "TextureClassifier": "estimators.classifier",
+    "compare": "runner",
     "fit_mixtures": "mixtures.fits",
     "ipe": "density.ipe",
     "pairwise": "measures.pairwise",
+    "run": "runner",
 }
-__all__ = ["GridMixture", "InputError", "Mixtures", "TextureClassifier", "fit_mixtures", "ipe", "pairwise"]
+__all__ = [
+    "GridMixture",
+    "InputError",
+    "Mixtures",
+    "TextureClassifier",
+    "compare",
+    "fit_mixtures",
+    "ipe",
+    "pairwise",
+    "run",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from gmmtex.config.files import load_config
 from gmmtex.errors import Unavailable
 from gmmtex.experiments.comparison import compare
 from gmmtex.measures.kinds import MEASURES
-from gmmtex.report.comparison import write_comparison
+from gmmtex.report.comparison import print_comparison, write_comparison
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.storage import output_folder
 
@@ -32,7 +32,9 @@ def main() -> None:
             configs = {label: load_config(source, row) for label, row in ROWS.items()}
             try:
                 compare(small, n_jobs=-1, cache=Cache())  # so that no row's time includes compiling
-                write_comparison(compare(configs, n_jobs=-1, cache=Cache()), output.draft, source)
+                variants = compare(configs, n_jobs=-1, cache=Cache())
+                write_comparison(variants, output.draft, source)
+                print_comparison(variants)
             except Unavailable as error:
                 report_error(str(error))
 

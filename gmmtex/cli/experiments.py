@@ -89,8 +89,10 @@ for _stage in STAGES:
 
 @app.command()
 def compare(
-    config: ConfigArgument,
-    vary: Annotated[list[str], Option(metavar="KEY=A,B", help="Values to try; repeat it for a grid.")],
+    configs: Annotated[list[str], Argument(metavar="CONFIG...", help="YAML files, or standard names.")],
+    vary: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B", help="Values to try; repeat it for a grid.")
+    ] = None,
     set_: Set = None,
     out: Out = None,
     jobs: Jobs = -1,
@@ -98,19 +100,26 @@ def compare(
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Run a grid of settings on the same splits."""
+    """Run several configs or settings, and test their differences."""
     from gmmtex.cli.jobs import cache_for, job
     from gmmtex.config.files import parse_overrides, parse_variations
-    from gmmtex.experiments import comparison
-    from gmmtex.report.comparison import write_comparison
+    from gmmtex.errors import InputError
+    from gmmtex.report.comparison import print_comparison
+    from gmmtex.runner import compare_configs, variants_of
 
-    configs = comparison.grid(config, parse_overrides(set_ or []), parse_variations(vary))
-    with job(out, f"{Path(config).stem}-compare", overwrite, scheduler) as folder:
-        write_comparison(comparison.compare(configs, n_jobs=jobs, cache=cache_for(no_cache)), folder)
+    variants = variants_of(configs, None, parse_overrides(set_ or []), parse_variations(vary or []))
+    if len(configs) == 1 and not vary:
+        raise InputError("There is nothing to compare with. Give a second config, or --vary KEY=A,B.")
+    with job(out, f"{Path(configs[0]).stem}-compare", overwrite, scheduler) as folder:
+        print_comparison(compare_configs(variants, jobs, cache_for(no_cache), folder))
 
 
 @app.command()
 def table1(
+    datasets: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Some of kth-tips, uiuc and umd. Default: all.")
+    ] = None,
+    starts: Annotated[int, Option(min=1, max=100, metavar="N", help="Random starts of EM.")] = 10,
     set_: Set = None,
     out: Out = None,
     jobs: Jobs = -1,
@@ -124,5 +133,7 @@ def table1(
     from gmmtex.experiments.table1 import reproduce
     from gmmtex.report.table1 import write_table1
 
+    names = [name.strip() for text in datasets or [] for name in text.split(",")]
     with job(out, "table1", overwrite, scheduler) as folder:
-        write_table1(reproduce(parse_overrides(set_ or []), n_jobs=jobs, cache=cache_for(no_cache)), folder)
+        table = reproduce(names, starts, parse_overrides(set_ or []), n_jobs=jobs, cache=cache_for(no_cache))
+        write_table1(table, folder)

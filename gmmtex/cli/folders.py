@@ -41,7 +41,8 @@ def demo(out: Out = None, jobs: Jobs = -1, no_cache: NoCache = False, overwrite:
     """Run both recipes on bundled textures. Needs no network."""
     from gmmtex.cli.jobs import cache_for, job
     from gmmtex.experiments.demo import demo_runs
-    from gmmtex.report.run import print_results, write_run
+    from gmmtex.report.run import write_run
+    from gmmtex.report.summary import print_results
 
     with job(out, "demo", overwrite) as folder:
         runs = demo_runs(folder, n_jobs=jobs, cache=cache_for(no_cache))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from gmmtex.cli.terminal import expendable_stdout
 from gmmtex.report.tables import printable
-from gmmtex.runtime.cache import Cache, CacheFolder
+from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.cluster import on_cluster
 from gmmtex.runtime.storage import output_folder
 
 
 def cache_for(no_cache: bool) -> Cache:
-    return Cache(None if no_cache else CacheFolder())
+    return Cache.of(not no_cache)
 
 
 def workers(scheduler: str | None) -> AbstractContextManager[None]:

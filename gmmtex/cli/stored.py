@@ -13,15 +13,18 @@ app.add_typer(cache, name="cache")
 @app.command()
 def show(
     path: Annotated[
-        Path, Argument(metavar="PATH", exists=True, help="A run's folder, results.json or a model.")
+        Path, Argument(metavar="PATH", exists=True, help="An output folder, results.json or a model.")
     ],
 ) -> None:
-    """Print the summary of a stored run or model."""
+    """Print the summary of a stored run, comparison or model."""
     from gmmtex.cli.tasks import task_named
     from gmmtex.estimators.model_file import ModelFile
     from gmmtex.experiments.results import FILE_NAME, StoredResults
+    from gmmtex.report.stored import print_stored_tables
 
-    if path.is_dir() or path.suffix == ".json":
+    if path.suffix in (".csv", ".md", ".tex", ".html") or (path.is_dir() and not (path / FILE_NAME).exists()):
+        print_stored_tables(path)
+    elif path.is_dir() or path.suffix == ".json":
         file = path / FILE_NAME if path.is_dir() else path
         task_named(StoredResults.read(file).task).show_results(file, str(path))
     else:

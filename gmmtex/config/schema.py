@@ -56,7 +56,7 @@ class Config:
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON values. Paths tell nothing of what is above the data."""
-        parts = {name: self.sections[name] or {"own": _name_of(getattr(self, name))} for name in SLOTS}
+        parts = {name: self.sections[name] or {"own": name_of(getattr(self, name))} for name in SLOTS}
         data, splits = (
             {
                 key: self._relative(value) if isinstance(value, Path) else value
@@ -103,7 +103,7 @@ class Config:
         return path.relative_to(root).as_posix() if root in path.parents and root else path.name
 
 
-def _name_of(part: object) -> str:
+def name_of(part: object) -> str:
     given = getattr(part, "function", getattr(part, "estimator", part))
     name = getattr(given, "__qualname__", None) or " ".join(repr(given).split())
     return type(given).__qualname__ if " at 0x" in name else name

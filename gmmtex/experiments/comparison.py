@@ -1,74 +1,160 @@
-"""Several configs on the same images and splits, sharing the stages that they have in common."""
+"""Several configs side by side, each tested against the first that has the same splits."""
 
+import hashlib
 import math
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from gmmtex.config.files import load_config
-from gmmtex.config.schema import Config
+from gmmtex.arrays import Indices
+from gmmtex.config.schema import Config, name_of
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
-from gmmtex.experiments.evaluation import evaluate
-from gmmtex.experiments.results import Accuracy, Results
+from gmmtex.experiments.evaluation import Evaluation, evaluate
+from gmmtex.experiments.results import Results
+from gmmtex.experiments.statistics import Difference, difference_on_one_split, difference_over_splits
 from gmmtex.limits import VARIANTS
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.progress import tracked
 from gmmtex.runtime.workspace import Workspace
+
+TRAIN = "splits.train"
 
 
 @dataclass(frozen=True)
 class Variant:
     label: str
     results: Results
-    difference: Accuracy | None
-    """Split by split, its accuracy minus the first variant's; None unless their splits are the same."""
+    against: str | None
+    """The first variant with the same splits; None if there is no earlier one."""
+    difference: Difference | None
+    """Its accuracy minus that variant's, on the splits that they share."""
 
 
-def grid(
-    source: str | Path, fixed: Mapping[str, Any], varied: Mapping[str, Sequence[Any]]
-) -> dict[str, Config]:
-    """A config for each combination of the varied values, by label."""
-    if (size := math.prod(map(len, varied.values()))) > VARIANTS:
-        raise InputError(f"The grid has {size:,} variants, and the limit is {VARIANTS:,}. Vary fewer values.")
-    choices = (dict(zip(varied, values, strict=True)) for values in product(*varied.values()))
-    return {
-        ", ".join(f"{key}={_spell(value)}" for key, value in choice.items()): load_config(
-            source, {**fixed, **choice}
-        )
-        for choice in choices
+def compare(configs: Mapping[str, Config], *, n_jobs: int | None, cache: Cache) -> list[Variant]:
+    """Evaluate each config, and test the differences. Shared work is timed with the first that needs it."""
+    evaluated = evaluate_each(list(configs.values()), n_jobs=n_jobs, cache=cache)
+    runs = {label: _Run.of(evaluation) for label, evaluation in zip(configs, evaluated, strict=True)}
+    firsts = {
+        label: next(first for first in runs if run.shares_splits(runs[first])) for label, run in runs.items()
     }
+    paired = {label: first for label, first in firsts.items() if first != label}
+    differences = {label: runs[label].minus(runs[first], len(paired)) for label, first in paired.items()}
+    return [
+        Variant(label, run.results, paired.get(label), differences.get(label)) for label, run in runs.items()
+    ]
+
+
+def evaluate_each(
+    configs: Sequence[Config], *, n_jobs: int | None, cache: Cache, prune: bool = False
+) -> Iterator[Evaluation]:
+    """Neighbours in the list that have the same images read them once."""
+    collections: dict[object, Collection] = {}
+    for config in tracked(configs, len(configs), "variants"):
+        work, images = Workspace(n_jobs, cache), (config.dataset, config.demands())
+        if images not in collections:
+            collections = {images: config.dataset.read(config.demands(), n_jobs)}
+        yield evaluate(config, collections[images], work, prune=prune)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What pairing needs of an evaluation, without its pixels."""
+
+    results: Results
+    splits: list[bytes]
+    """For each split, a digest of the pixels and labels on each side."""
+    first_hits: Indices
+    first_groups: Indices
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> Self:
+        collection, first = evaluation.collection, evaluation.outcomes[0]
+        pairs = zip(collection.pictures, collection.labels, strict=True)
+        images = np.array([picture.digest + collection.classes[label] for picture, label in pairs], object)
+        sides = ((sorted(images[o.split.train]), sorted(images[o.split.test])) for o in evaluation.outcomes)
+        order = images[first.split.test].argsort(kind="stable")
+        test = first.split.test[order]
+        return cls(
+            Results.of(evaluation),
+            [hashlib.sha256(ascii(split).encode()).digest() for split in sides],
+            (first.predicted[order] == collection.labels[test]).astype(np.int64),
+            collection.groups[test],
+        )
+
+    def shares_splits(self, other: Self) -> bool:
+        """More repeats only add splits, so the shorter list counts."""
+        return all(ours == theirs for ours, theirs in zip(self.splits, other.splits, strict=False))
+
+    def minus(self, other: Self, comparisons: int) -> Difference:
+        pairs = zip(self.results.accuracy.splits, other.results.accuracy.splits, strict=False)
+        differences, sizes = [ours - theirs for ours, theirs in pairs], other.results.protocol
+        assert sizes
+        if len(differences) > 1:
+            return difference_over_splits(differences, sizes.train, sizes.test, comparisons=comparisons)
+        gains = self.first_hits - other.first_hits
+        return difference_on_one_split(gains, other.first_groups, comparisons=comparisons)
+
+
+def learning_curves(variants: Sequence[Variant]) -> dict[str, list[Results]]:
+    """The variants that differ in `splits.train` alone, by what is left of their label."""
+    alike: dict[str, list[Variant]] = {}
+    for variant in variants:
+        config = variant.results.config
+        # Parts of a user's own can differ and have the same name, so a grid's label tells them apart.
+        name = _without_train(variant.label) if f"{TRAIN}=" in variant.label else ""
+        key = ascii([name, config | {"splits": config["splits"] | {"train": None}}])
+        alike.setdefault(key, []).append(variant)
+    return {
+        _without_train(members[0].label): [variant.results for variant in members]
+        for members in alike.values()
+        if len({variant.results.config["splits"]["train"] for variant in members}) > 1
+    }
+
+
+def _without_train(label: str) -> str:
+    return ", ".join(part for part in label.split(", ") if not part.startswith(f"{TRAIN}="))
+
+
+def grid(names: Sequence[str], varied: Mapping[str, Sequence[Any]]) -> dict[str, tuple[int, dict[str, Any]]]:
+    """By label, each combination of a named config, as its position, and the varied values."""
+    if (size := len(names) * math.prod(map(len, varied.values()))) > VARIANTS:
+        raise InputError(f"The grid has {size:,} variants, and the limit is {VARIANTS:,}. Vary fewer values.")
+    axes = [
+        [(f"{key}={name}", value) for name, value in zip(short_names(values), values, strict=True)]
+        for key, values in varied.items()
+    ]
+    variants = {}
+    for (position, name), *chosen in product(enumerate(names), *axes):
+        parts = [name] * (len(names) > 1 or not varied) + [label for label, _ in chosen]
+        variants[", ".join(parts)] = (
+            position,
+            {key: value for key, (_, value) in zip(varied, chosen, strict=True)},
+        )
+    return variants
+
+
+def short_names(values: Sequence[Any]) -> list[str]:
+    """Distinct names for labels. Absolute paths lose the folders that they share."""
+    names = list(map(_spell, values))
+    if parents := [path.parent for path in map(Path, names) if path.is_absolute()]:
+        names = [
+            os.path.relpath(n, os.path.commonpath(parents)) if Path(n).is_absolute() else n for n in names
+        ]
+    return [f"{n} ({names[:i].count(n) + 1})" if n in names[:i] else n for i, n in enumerate(names)]
 
 
 def _spell(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_spell(item)}" for key, item in value.items()) + "}"
-    return f"[{', '.join(map(_spell, value))}]" if isinstance(value, list) else str(value)
-
-
-def compare(configs: Mapping[str, Config], *, n_jobs: int | None, cache: Cache) -> list[Variant]:
-    """Evaluate each config. Shared work is timed with the first variant that needs it."""
-    variants: list[Variant] = []
-    collections: dict[object, Collection] = {}
-    for label, config in tracked(configs.items(), len(configs), "variants"):
-        work, images = Workspace(n_jobs, cache), (config.dataset, config.demands())
-        if images not in collections:
-            collections = {images: config.dataset.read(config.demands(), n_jobs)}
-        results = Results.of(evaluate(config, collections[images], work))
-        variants.append(
-            Variant(label, results, _difference(results, variants[0].results) if variants else None)
-        )
-    return variants
-
-
-def _difference(results: Results, first: Results) -> Accuracy | None:
-    def pairing(run: Results) -> object:
-        return run.data.digest, run.config["splits"], run.config["dataset"]["groups"]
-
-    if pairing(results) != pairing(first):
-        return None
-    return Accuracy.over(np.subtract(results.accuracy.splits, first.accuracy.splits).tolist())
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spell, value))}]"
+    if isinstance(value, Real):  # NumPy's repr would name its type
+        return str(value)
+    return str(value) if isinstance(value, str | Path) else name_of(value)

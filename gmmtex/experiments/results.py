@@ -5,14 +5,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, model_validator
 
+from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, check_format
 from gmmtex.experiments.evaluation import Evaluation
+from gmmtex.experiments.metrics import Accuracy as Accuracy
+from gmmtex.experiments.metrics import Reliability, balanced_accuracy, majority_baseline, recalls
+from gmmtex.experiments.migration import from_format_1
+from gmmtex.experiments.statistics import accuracy_interval
 from gmmtex.limits import JSON_BYTES
 from gmmtex.runtime.versions import versions
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "results.json"
 
 
@@ -36,67 +41,136 @@ class StoredResults(BaseModel):
             stored = json.loads(path.read_bytes())
             check_format(path, stored["format"], FORMAT)
             return cls.model_validate(stored)
-        except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError, RecursionError):
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             raise InputError(
                 f"{path} is damaged, or holds no gmmtex results. Run the experiment again."
             ) from None
 
 
-class Accuracy(BaseModel):
-    mean: float
-    sd: float
-    """The sample standard deviation over splits; 0 for a single split."""
-    splits: list[float]
+class ClassResults(BaseModel):
+    precision: float | None
+    """None if it was never predicted."""
+    recall: float | None
+    images: int | None
+    groups: int | None
+    untested: str | None
+    """Why no split tested it."""
+
+
+class Protocol(BaseModel):
+    """What the splits came to."""
+
+    train: float
+    test: float
+    """The mean numbers of images in a split."""
+    images_tested: int
+    groups_tested: int
+    related: int
+    """Images that were tested while another of their group was trained on."""
 
     @classmethod
-    def over(cls, splits: list[float]) -> Self:
-        sd = float(np.std(splits, ddof=1)) if len(splits) > 1 else 0.0
-        return cls(mean=float(np.mean(splits)), sd=sd, splits=splits)
-
-    def __str__(self) -> str:
-        return f"{100 * self.mean:.2f} ± {100 * self.sd:.2f}"
+    def of(cls, evaluation: Evaluation) -> Self:
+        groups, splits = evaluation.collection.groups, [outcome.split for outcome in evaluation.outcomes]
+        tested = np.unique(np.concatenate([split.test for split in splits]))
+        related = [split.test[np.isin(groups[split.test], groups[split.train])] for split in splits]
+        return cls(
+            train=np.mean([len(split.train) for split in splits]),
+            test=np.mean([len(split.test) for split in splits]),
+            images_tested=len(tested),
+            groups_tested=len(np.unique(groups[tested])),
+            related=len(np.unique(np.concatenate(related))),
+        )
 
 
 class Data(BaseModel):
     digest: str
     images: int
+    groups: int | None
     classes: list[str]
     duplicates: list[tuple[str, str]]
     skipped: dict[str, str]
+    left_out: dict[str, str]
+    """By image, the pixels that did not count as texture."""
+
+    @classmethod
+    def of(cls, collection: Collection) -> Self:
+        return cls(
+            digest=collection.digest,
+            images=len(collection.pictures),
+            groups=len(np.unique(collection.groups)),
+            classes=collection.classes,
+            duplicates=collection.duplicates,
+            skipped=collection.skipped,
+            left_out=dict(sorted((p.name, p.left_out) for p in collection.pictures if p.left_out)),
+        )
 
 
 class Results(StoredResults):
+    """A classifier's figures, as fractions. docs/formats.md describes each."""
+
     config: dict[str, Any]
     accuracy: Accuracy
+    interval: tuple[float, float] | None
+    balanced_accuracy: float
+    baseline: float
     per_class: dict[str, float | None]
+    classes: dict[str, ClassResults] = Field(min_length=1)
     confusion: list[list[int]]
     """Counts over all splits: a row for each true class, a column for each predicted one."""
+    calibration: Reliability | None
+    protocol: Protocol | None
     repaired_fits: dict[str, int]
     seconds: dict[str, float]
     versions: dict[str, str]
     data: Data
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return from_format_1(stored) if stored["format"] == 1 else stored
+
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
-        work, collection = evaluation.work, evaluation.collection
-        confusion = np.zeros((len(collection.classes),) * 2, int)
-        for outcome in evaluation.outcomes:
-            np.add.at(confusion, (collection.labels[outcome.split.test], outcome.predicted), 1)
-        recalls = [row[label] / row.sum() if row.any() else None for label, row in enumerate(confusion)]
+        work, collection, outcomes = evaluation.work, evaluation.collection, evaluation.outcomes
+        n_classes, protocol = len(collection.classes), Protocol.of(evaluation)
+        truths = [collection.labels[outcome.split.test] for outcome in outcomes]
+        hits = [outcome.predicted == truth for outcome, truth in zip(outcomes, truths, strict=True)]
+        confusion = np.zeros((n_classes, n_classes), int)
+        np.add.at(confusion, (np.concatenate(truths), np.concatenate([o.predicted for o in outcomes])), 1)
+        figures = enumerate(zip(recalls(confusion.T), recalls(confusion), strict=True))
+        classes = [_class_results(collection, label, *pair) for label, pair in figures]
         return cls(
             format=FORMAT,
             config=evaluation.config.resolved(),
             accuracy=Accuracy.over(evaluation.accuracies.tolist()),
-            per_class=dict(zip(collection.classes, recalls, strict=True)),
+            interval=accuracy_interval(
+                [collection.groups[o.split.test] for o in outcomes], hits, protocol.train
+            ),
+            balanced_accuracy=balanced_accuracy(confusion),
+            baseline=majority_baseline(np.array([np.bincount(t, minlength=n_classes) for t in truths])),
+            per_class=dict(zip(collection.classes, recalls(confusion), strict=True)),
+            classes=dict(zip(collection.classes, classes, strict=True)),
             confusion=confusion.tolist(),
+            calibration=Reliability.of(
+                np.concatenate([o.confidences for o in outcomes]), np.concatenate(hits)
+            ),
+            protocol=protocol,
             repaired_fits={name: n for name, n in sorted(work.repairs.items()) if n},
             seconds={stage: round(seconds, 4) for stage, seconds in work.seconds.items()},
             versions=versions(),
-            data=Data(
-                digest=collection.digest,
-                images=len(collection.pictures),
-                classes=collection.classes,
-                duplicates=collection.duplicates,
-                skipped=collection.skipped,
-            ),
+            data=Data.of(collection),
         )
+
+
+def _class_results(
+    collection: Collection, label: int, precision: float | None, recall: float | None
+) -> ClassResults:
+    groups = collection.groups[collection.labels == label]
+    images, n_groups, untested = len(groups), len(np.unique(groups)), None
+    if recall is None:
+        untested = "the splits test none of its images"
+        if n_groups == 1:
+            untested = "it has only one image" if images == 1 else "all of its images are of one specimen"
+    return ClassResults(precision=precision, recall=recall, images=images, groups=n_groups, untested=untested)

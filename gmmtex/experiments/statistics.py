@@ -5,6 +5,7 @@ Splits of one data set share images, so their scores vary less than new data wou
 has the variance (1/J + n_test/n_train) s².
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,27 +63,30 @@ def _t_test(mean: float, sd: float, variance: float, freedom: int, comparisons: 
     return Difference(mean, sd, max(mean - reach, -1.0), min(mean + reach, 1.0), min(p, 1.0))
 
 
-def accuracy_interval(tested: list[ArrayLike], hits: list[ArrayLike], n_train: float) -> tuple[float, float]:
+def accuracy_interval(
+    tested: Sequence[ArrayLike], hits: Sequence[ArrayLike], n_train: float
+) -> tuple[float, float]:
     """A 95% interval for the mean accuracy, from the groups of each split's test images, and their hits.
 
     It is Clopper and Pearson's for an effective number of images (Korn and Graubard, 1998). That number is
-    what the spread among groups supports, or the corrected spread among splits if that supports fewer.
+    what the spread among groups supports, together with what the corrected spread among splits adds to it.
     """
     scores, sizes = np.array([np.mean(h) for h in hits]), np.array([np.size(h) for h in hits])
     mean, n = float(scores.mean()), len(scores)
     groups = np.unique(np.concatenate(tested), return_inverse=True)[1]
     weights = np.repeat(1 / (n * sizes), sizes)
     residuals = np.bincount(groups, weights * (np.concatenate(hits) - mean))
-    n_groups = len(residuals)
-    size = float(n_groups)  # no spread can show that a specimen is worth more than one image
-    spreads = [(float(residuals @ residuals), n_groups - 1)]
+    among_groups, among_splits = float(residuals @ residuals), 0.0
     if n > 1:
         # Past equal halves the correction would count the luck of a small training set many times over.
-        spreads.append(((1 / n + min(_overlap(n_train, sizes.mean()), 1)) * float(scores.var(ddof=1)), n - 1))
-    for variance, freedom in spreads:
-        if variance > 0 and freedom:
-            shrink = (ndtri(LEVEL / 2) / stdtrit(freedom, LEVEL / 2)) ** 2
-            size = min(size, shrink * mean * (1 - mean) / variance)
+        spread, overlap = float(scores.var(ddof=1)), min(_overlap(n_train, sizes.mean()), 1)
+        among_splits = spread / n + max(overlap * spread - among_groups, 0)
+    size = float(len(residuals))  # no spread can show that a specimen is worth more than one image
+    if (variance := among_groups + among_splits) > 1e-20:
+        # Satterthwaite's degrees of freedom for a sum of two estimates.
+        freedom = variance**2 / (among_groups**2 / max(size - 1, 1) + among_splits**2 / max(n - 1, 1))
+        shrink = (ndtri(LEVEL / 2) / stdtrit(freedom, LEVEL / 2)) ** 2
+        size = min(size, shrink * mean * (1 - mean) / variance)
     right, wrong = size * mean, size * (1 - mean)
     low = float(betaincinv(right, wrong + 1, LEVEL / 2)) if right else 0.0
     return low, float(betaincinv(right + 1, wrong, 1 - LEVEL / 2)) if wrong else 1.0

@@ -9,7 +9,7 @@ from gmmtex.arrays import Bools, Pixels
 from gmmtex.images.image import resized
 from gmmtex.images.page import Values
 
-THUMBNAIL_SIDE, LONGEST_SIDE = 96, 256
+THUMBNAIL_SIDE, LONGEST_SIDES = 96, 8 / 3
 DIM = 64
 LEFT_OUT = np.array([255, 0, 160])
 
@@ -20,9 +20,11 @@ def encode(pixels: Pixels, suffix: str) -> bytes:
     return cv2.imencode(suffix, bgr if bgr.dtype == np.uint8 else _rounded(bgr))[1].tobytes()
 
 
-def thumbnail(values: Values, counts: Bools | None, shape: tuple[int, int]) -> bytes:
+def thumbnail(
+    values: Values, counts: Bools | None, shape: tuple[int, int], side: int = THUMBNAIL_SIDE
+) -> bytes:
     """A small JPEG in the proportions of `shape`, stretched if deep or dim, and pink where not `counts`."""
-    scale = min(THUMBNAIL_SIDE / math.sqrt(math.prod(shape)), LONGEST_SIDE / max(shape))
+    scale = side * min(1 / math.sqrt(math.prod(shape)), LONGEST_SIDES / max(shape))
     size = max(round(shape[1] * scale), 1), max(round(shape[0] * scale), 1)
     small = resized(values, size)
     share = None if counts is None else resized(counts * np.uint8(255), size)[..., None] / 255

@@ -16,7 +16,7 @@ from gmmtex.errors import InputError, counted, listed
 from gmmtex.images.cleaning import Cleaned, clean
 from gmmtex.images.decoding import Source as Source
 from gmmtex.images.decoding import read_pages
-from gmmtex.images.display import thumbnail
+from gmmtex.images.display import THUMBNAIL_SIDE, thumbnail
 from gmmtex.images.image import Box, Image
 from gmmtex.images.levels import Levels
 from gmmtex.images.page import Page, Values, check_area
@@ -88,10 +88,10 @@ class Picture:
         placed[self.box] = cv2.resize(found, shape[::-1]) if smooth else _nearest(found, shape)
         return placed
 
-    def thumbnail(self) -> bytes:
+    def thumbnail(self, side: int = THUMBNAIL_SIDE) -> bytes:
         """A small JPEG of the whole picture, with what was left out in pink."""
         if not self.left_out:
-            return thumbnail(self._prepared().pixels, None, self.shape)
+            return thumbnail(self._prepared().pixels, None, self.shape, side)
         page, cleaned = self._read()
         inside = cleaned.image.pixels
         values = page.values / (self.levels.step or 1) if self.levels.kind != "bytes" else page.values
@@ -102,7 +102,7 @@ class Picture:
             spots = np.zeros(self.shape, np.uint8)
             spots[self.box][cleaned.hot] = 1
             counts &= cv2.dilate(spots, np.ones((max(self.shape) // 32 | 1,) * 2, np.uint8)) == 0
-        return thumbnail(values, counts, self.shape)
+        return thumbnail(values, counts, self.shape, side)
 
     def _prepared(self) -> Image:
         return self.kept or _sized(self._read()[1].image, self.preparation)

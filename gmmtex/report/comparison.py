@@ -1,49 +1,101 @@
-"""A comparison's table and plot."""
+"""A comparison's tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from gmmtex.errors import counted
 from gmmtex.experiments.comparison import Variant
-from gmmtex.report import plots
-from gmmtex.report.tables import markdown_table, print_table, write_csv
+from gmmtex.report.tables import latex_table, markdown_table, print_table, printable, write_csv, write_text
 
-HEADER = ["variant", "accuracy %", "paired difference", "seconds", "in the measure"]
 COLUMNS = ["variant", "mean", "sd", "difference", "difference_sd", "seconds", "measure_seconds"]
-NOTE = (
-    "Mean ± sd over splits. Differences are from the first variant, split by split. "
-    "Shared work is timed with the first variant that needs it, and cached work is not timed."
-)
+COLUMNS += ["low", "high", "p", "against"]
+TIMING = "Shared work is timed with the first variant that needs it, and cached work is not timed."
 
 
-def write_comparison(variants: list[Variant], folder: Path, stem: str = "compare") -> None:
-    """Write `<stem>.md`, `.csv` and `.png`, and print the table."""
-    shown, figures = [], []
-    for variant in variants:
-        accuracy, difference, seconds = variant.results.accuracy, variant.difference, _seconds(variant)
-        shown.append([variant.label, accuracy, difference or "", *(f"{s:.2f}" for s in seconds)])
-        pairs = [
-            (round(100 * a.mean, 3), round(100 * a.sd, 3)) if a else ("", "") for a in (accuracy, difference)
-        ]
-        figures.append([variant.label, *pairs[0], *pairs[1], *(round(s, 3) for s in seconds)])
-    (folder / f"{stem}.md").write_text(f"{markdown_table(HEADER, shown)}\n{NOTE}\n", encoding="utf-8")
-    write_csv(folder / f"{stem}.csv", COLUMNS, figures)
-    _plot(variants, folder / f"{stem}.png")
-    print_table(HEADER, shown)
+def write_comparison(variants: Sequence[Variant], folder: Path, stem: str = "compare") -> None:
+    """Write `<stem>.md`, `.csv`, `.tex`, `.png` and `.pdf`, each split's scores and any learning curves."""
+    from gmmtex.report.comparison_plots import (  # matplotlib is slow to load
+        plot_comparison,
+        plot_learning_curves,
+    )
+
+    (header, rows), note = table_of(variants), note_on(variants)
+    timed = [[*row, *(f"{s:.2f}" for s in seconds_of(v))] for row, v in zip(rows, variants, strict=True)]
+    table = markdown_table([*header, "seconds", "in the measure"], timed)
+    write_text(folder / f"{stem}.md", table, f"{note} {TIMING}")
+    write_text(folder / f"{stem}.tex", latex_table(header, rows, [note]))
+    write_csv(folder / f"{stem}.csv", COLUMNS, map(_figures, variants))
+    scores = (
+        (variant.label, number, round(100 * accuracy, 4))
+        for variant in variants
+        for number, accuracy in enumerate(variant.results.accuracy.splits)
+    )
+    write_csv(folder / f"{stem}-splits.csv", ["variant", "split", "accuracy"], scores)
+    plot_comparison(variants, folder, stem)
+    plot_learning_curves(variants, folder, f"{stem}-curves")
 
 
-def _seconds(variant: Variant) -> tuple[float, float]:
+def print_comparison(variants: Sequence[Variant]) -> None:
+    header, rows = table_of(variants)
+    seconds = (f"{seconds_of(variant)[0]:.1f}" for variant in variants)
+    print_table([*header, "seconds"], ([*row, s] for row, s in zip(rows, seconds, strict=True)))
+    print(printable(note_on(variants)))
+
+
+def table_of(variants: Sequence[Variant]) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows. With several baselines, rows are numbered and each names its own."""
+    baselines = {variant.against for variant in variants} - {None}
+    if not baselines:
+        return ["variant", "accuracy %"], [[v.label, str(v.results.accuracy)] for v in variants]
+    header = ["variant", "accuracy %", "difference", "95% interval", "p"]
+    rows = [[v.label, str(v.results.accuracy), *_tested(v)] for v in variants]
+    if len(baselines) > 1:
+        numbers = {variant.label: f"({number})" for number, variant in enumerate(variants, 1)}
+        header.insert(2, "against")
+        for row, variant in zip(rows, variants, strict=True):
+            row[0] = f"{numbers[variant.label]} {variant.label}"
+            row.insert(2, numbers[variant.against] if variant.against else "")
+    return header, rows
+
+
+def note_on(variants: Sequence[Variant]) -> str:
+    paired = [variant for variant in variants if variant.against]
+    lengths = {variant.label: len(variant.results.accuracy.splits) for variant in variants}
+    note = "Accuracy is the mean ± sd over splits. " if max(lengths.values()) > 1 else ""
+    if not paired:
+        return note + "No two variants have the same splits, so no difference is tested."
+    baseline = paired[0].against if len({v.against for v in paired}) == 1 else "the first variant like it"
+    names = "Nadeau and Bengio's corrected t-test, made stricter for large training shares", "McNemar's test"
+    tests = {names[min(lengths[v.label], lengths[str(v.against)]) == 1] for v in paired}
+    note += f"Differences are from {baseline}, on the same splits, by {' or '.join(sorted(tests))}."
+    return note + (
+        f" Intervals and p allow for {counted(len(paired), 'comparison')} (Bonferroni)." * (len(paired) > 1)
+    )
+
+
+def seconds_of(variant: Variant) -> tuple[float, float]:
+    """In all, and in the measure."""
     seconds = variant.results.seconds
     return sum(seconds.values()), seconds["embed"] + seconds["distances"]
 
 
-def _plot(variants: list[Variant], path: Path) -> None:
-    figure, (accuracy, difference, time) = plots.panels(3, [variant.label for variant in variants])
-    plots.draw_splits(accuracy, {row: variant.results.accuracy for row, variant in enumerate(variants)})
-    difference.axvline(0, color="0.6")
-    plots.draw_splits(difference, {row: v.difference for row, v in enumerate(variants) if v.difference})
-    bars = time.barh(range(len(variants)), [_seconds(v)[0] for v in variants], 0.55, color=plots.OURS)
-    time.bar_label(bars, fmt="%.1f", padding=3)
-    time.margins(x=0.15)
-    accuracy.set_xlabel("accuracy (%)")
-    difference.set_xlabel("difference from the first (points)")
-    time.set_xlabel("seconds")
-    plots.save(figure, path)
+def _tested(variant: Variant) -> list[str]:
+    if not (difference := variant.difference):
+        return ["", "", ""]
+    mean, low, high = (
+        f"{100 * x:+z.2f}".replace("-", "−") for x in (difference.mean, difference.low, difference.high)
+    )
+    return [mean, f"{low} to {high}", f"{difference.p:.3f}" if difference.p >= 0.001 else "<0.001"]
+
+
+def _figures(variant: Variant) -> list[object]:
+    accuracy, difference = variant.results.accuracy, variant.difference
+    shares = {"mean": accuracy.mean, "sd": accuracy.sd}
+    row: dict[str, object] = {"variant": variant.label, "against": variant.against}
+    if difference:
+        shares |= {"difference": difference.mean, "difference_sd": difference.sd}
+        shares |= {"low": difference.low, "high": difference.high}
+        row["p"] = float(f"{difference.p:.4g}")
+    row |= {column: round(100 * share, 3) for column, share in shares.items()}
+    row["seconds"], row["measure_seconds"] = (round(seconds, 3) for seconds in seconds_of(variant))
+    return [row.get(column) for column in COLUMNS]

@@ -10,7 +10,7 @@ from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.model import Model, Predictions
 from gmmtex.images.pictures import Picture
 from gmmtex.report.pages import write_page
-from gmmtex.report.tables import print_table, printable
+from gmmtex.report.tables import print_table, printable, shown_confidence
 
 PREDICTION_COLUMNS = ["path", "label", "confidence", "unfamiliar"]
 
@@ -25,7 +25,7 @@ def print_model(model: Model, path: Path) -> None:
 def prediction_rows(model: Model, bands: Iterable[Predictions]) -> Iterator[tuple[str, str, float, str]]:
     for band in bands:
         for name, shares, is_unfamiliar in zip(band.names, band.probabilities, band.unfamiliar, strict=True):
-            label, confidence = model.classes[shares.argmax()], round(float(shares.max()), 4)
+            label, confidence = model.classes[shares.argmax()], shown_confidence(shares.max())
             yield name, label, confidence, "true" if is_unfamiliar else "false"
 
 

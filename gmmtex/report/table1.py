@@ -1,54 +1,95 @@
-"""Table 1 as Markdown, CSV, LaTeX and a plot."""
+"""Table 1 in the paper's layout and the table that explains it, as Markdown, CSV, LaTeX and a plot."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from gmmtex.experiments.table1 import CONFIGS, METHODS, PAPER, Table1
+import numpy as np
+
+from gmmtex.errors import counted
+from gmmtex.experiments.table1 import EXPLAINING, MEASURES, METHODS, PAPER, Table1
 from gmmtex.report import plots
-from gmmtex.report.tables import latex_table, markdown_table, print_table, write_csv
+from gmmtex.report.tables import latex_table, markdown_table, print_table, printable, write_csv, write_text
 
 COLUMNS = ["dataset", "method", "mean", "sd", "best", "paper"]
-NOTE = "Accuracy in % over seeded splits by image. `paper` is from Table 1 of arXiv:2501.07429."
+EXPLAINING_NOTE = (
+    "Accuracy in %, mean ± sd over the same splits. The ordered start draws no random numbers, and was "
+    "chosen on KTH-TIPS and UIUC. Each further row changes that first one."
+)
 
 
 def write_table1(table: Table1, folder: Path) -> None:
-    """Write the four files, and print the table."""
-    rows = _rows(table)
-    write_csv(folder / "table1.csv", COLUMNS, rows)
-    marked = [[dataset, method, mean or "not measured", *rest] for dataset, method, mean, *rest in rows]
-    notes = [NOTE, *(f"{dataset} was not measured. {remedy}" for dataset, remedy in table.remedies.items())]
-    (folder / "table1.md").write_text(
-        "\n".join([markdown_table(COLUMNS, marked), *(f"{n}\n" for n in notes)]), "utf-8"
+    """Write the files, and print both tables."""
+    header = ["method", *(title for dataset in table.datasets for title in (dataset, "paper"))]
+    rows = [
+        [method, *(c for d in table.datasets for c in (_ours(table, d, method), f"{PAPER[method][d]:.2f}"))]
+        for method in MEASURES
+    ]
+    notes = list(_notes(table))
+    page = [markdown_table(header, rows), *notes]
+    titles = ["method", *["ours", "paper"] * len(table.datasets)]
+    write_text(folder / "table1.tex", latex_table(titles, rows, notes, table.datasets))
+    print_table(header, rows)
+    print(printable(notes[0]), end="\n\n")
+    if table.scores:
+        header = ["method", *table.scores]
+        rows = [
+            [method, *(_ours(table, dataset, method) for dataset in table.scores)] for method in EXPLAINING
+        ]
+        page += ["## What explains it", markdown_table(header, rows), EXPLAINING_NOTE]
+        write_text(folder / "table1-explained.tex", latex_table(header, rows, [EXPLAINING_NOTE]))
+        print_table(header, rows)
+        print(EXPLAINING_NOTE)
+        _plot(table, folder)
+    write_text(folder / "table1.md", *page)
+    write_csv(folder / "table1.csv", COLUMNS, _figures(table))
+    write_csv(
+        folder / "table1-splits.csv", ["dataset", "method", "start", "split", "accuracy"], _scores(table)
     )
-    (folder / "table1.tex").write_text(latex_table(COLUMNS, marked), encoding="utf-8")
-    _plot(table, folder / "table1.png")
-    print_table(COLUMNS, marked)
 
 
-def _rows(table: Table1) -> list[list[str]]:
-    rows = []
-    for dataset in CONFIGS:
-        for method in METHODS if dataset in table.accuracies else PAPER:
-            accuracy = table.accuracies.get(dataset, {}).get(method)
-            ours = (
-                [f"{100 * x:.2f}" for x in (accuracy.mean, accuracy.sd, max(accuracy.splits))]
-                if accuracy
-                else []
-            )
-            paper = f"{PAPER[method][dataset]:.2f}" if method in PAPER else ""
-            rows.append([dataset, method, *(ours or ["", "", ""]), paper])
-    return rows
+def _ours(table: Table1, dataset: str, method: str) -> str:
+    return str(table.accuracy(dataset, method) or "not measured")
 
 
-def _plot(table: Table1, path: Path) -> None:
-    figure, axes = plots.panels(len(CONFIGS), list(METHODS))
-    for panel, dataset in zip(axes, CONFIGS, strict=True):
-        measured = table.accuracies.get(dataset, {})
-        plots.draw_splits(panel, dict(enumerate(measured.values())))
-        papers, rows = (
-            [figures[dataset] for figures in PAPER.values()],
-            [list(METHODS).index(m) for m in PAPER],
+def _notes(table: Table1) -> Iterator[str]:
+    proposed = {dataset: scores["Proposed"] for dataset, scores in table.scores.items()}
+    starts, splits = next((scores.shape for scores in proposed.values()), (0, 0))
+    over = f", mean ± sd over {counted(starts, 'random start')} of EM × {counted(splits, 'seeded split')}"
+    changed = f" Changed from the paper's settings: {', '.join(table.overrides)}." if table.overrides else ""
+    yield f"Accuracy in %{over if proposed else ''}. The paper's figures are from arXiv:2501.07429.{changed}"
+    if starts > 1:
+        means = {dataset: 100 * scores.mean(axis=1) for dataset, scores in proposed.items()}
+        ranges = (f"from {m.min():.2f} to {m.max():.2f} on {dataset}" for dataset, m in means.items())
+        yield f"The start alone moves the proposed method's mean {', and '.join(ranges)}."
+    yield from (f"{dataset} was not measured. {remedy}" for dataset, remedy in table.remedies.items())
+
+
+def _figures(table: Table1) -> Iterator[list[str]]:
+    for dataset in table.datasets:
+        for method in METHODS if dataset in table.scores else MEASURES:
+            ours = ["", "", ""]
+            if accuracy := table.accuracy(dataset, method):
+                ours = [f"{100 * x:.2f}" for x in (accuracy.mean, accuracy.sd, max(accuracy.splits))]
+            yield [dataset, method, *ours, f"{PAPER[method][dataset]:.2f}" if method in PAPER else ""]
+
+
+def _scores(table: Table1) -> Iterator[list[object]]:
+    for dataset, methods in table.scores.items():
+        for method, scores in methods.items():
+            for (start, split), accuracy in np.ndenumerate(scores):
+                yield [dataset, method, start if method in MEASURES else "", split, round(100 * accuracy, 4)]
+
+
+def _plot(table: Table1, folder: Path) -> None:
+    figure, axes = plots.panels(len(table.scores), list(METHODS))
+    for panel, dataset in zip(axes, table.scores, strict=True):
+        accuracies = (table.accuracy(dataset, method) for method in METHODS)
+        plots.draw_splits(panel, dict(enumerate(filter(None, accuracies))))
+        papers = [PAPER[method][dataset] for method in MEASURES]
+        panel.plot(
+            papers, range(len(papers)), "D", color=plots.ACCENT, mfc="white", mew=1.5, label="the paper"
         )
-        panel.plot(papers, rows, "D", color=plots.ACCENT, mfc="none", mew=1.5, label="the paper")
-        panel.set(title=dataset if measured else f"{dataset} (not measured)", xlabel="accuracy (%)")
+        panel.axhline(len(MEASURES) - 0.5, color="0.4", lw=0.8)
+        panel.set(title=dataset, xlabel="accuracy (%)")
         panel.sharex(axes[0])
-    plots.save(figure, path)
+    plots.save(figure, folder, "table1")

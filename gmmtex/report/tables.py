@@ -10,12 +10,23 @@ Rows = Iterable[Sequence[object]]
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "}
+_LATEX |= {"*": "{*}", "−": "$-$", "–": "--"}
 _LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
 
 
 def printable(text: object) -> str:
     """Text with control characters spelled out, so that a name cannot steer a terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda c: ascii(c[0])[1:-1], str(text))
+
+
+def shown_confidence(confidence: float) -> float:
+    """To four places, and never 1, which no held-out images could show."""
+    return min(round(float(confidence), 4), 0.9999)
+
+
+def percent(share: float) -> str:
+    """To one place. Only a whole is 100.0."""
+    return f"{min(100 * share, 99.9) if share < 1 else 100 * share:.1f}"
 
 
 def print_table(header: Sequence[str], rows: Rows) -> None:
@@ -55,9 +66,26 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
     return line(header) + "|---" * len(header) + "|\n" + "".join(map(line, rows))
 
 
-def latex_table(header: Sequence[str], rows: Rows) -> str:
-    def line(cells: Sequence[object]) -> str:
-        return " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in cells) + " \\\\\n"
+def latex_table(
+    header: Sequence[str], rows: Rows, notes: Sequence[str] = (), spans: Sequence[str] = ()
+) -> str:
+    """A `tabular` for booktabs, with the notes as comments. Each of `spans` heads two columns."""
 
-    body = f"\\hline\n{line(header)}\\hline\n{''.join(map(line, rows))}\\hline\n"
-    return f"\\begin{{tabular}}{{{'l' * len(header)}}}\n{body}\\end{{tabular}}\n"
+    def escaped(cell: object) -> str:
+        return printable(cell).translate(str.maketrans(_LATEX))
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    lines = [f"% {' '.join(printable(note).split())}" for note in (r"Needs \usepackage{booktabs}.", *notes)]
+    lines += [rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule"]
+    if spans:
+        lines.append(line(["", *(rf"\multicolumn{{2}}{{c}}{{{escaped(span)}}}" for span in spans)]))
+        lines.append(" ".join(rf"\cmidrule(lr){{{2 * i + 2}-{2 * i + 3}}}" for i in range(len(spans))))
+    lines += [line(map(escaped, header)), r"\midrule", *(line(map(escaped, row)) for row in rows)]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def write_text(path: Path, *paragraphs: str) -> None:
+    text = "\n".join(paragraph.rstrip("\n") + "\n" for paragraph in paragraphs)
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")

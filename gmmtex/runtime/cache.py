@@ -108,6 +108,10 @@ class Cache:
         self._named: set[str] = set()
 
     @classmethod
+    def of(cls, on_disk: bool) -> Self:
+        return cls(CacheFolder() if on_disk else None)
+
+    @classmethod
     def off(cls) -> Self:
         return cls(None, 0)
 

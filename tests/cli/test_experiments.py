@@ -64,7 +64,7 @@ def test_each_stage_leaves_arrays_that_lead_to_the_next(cli, paper_config, textu
 @pytest.mark.parametrize("stage", ["extract", "fit", "distances"])
 def test_stages_of_the_default_recipe_write_a_file_per_view(cli, textures, tmp_path, stage):
     cli(stage, "default", "--set", f"dataset.path={textures}", "--out", "out")
-    files = list((tmp_path / "out").iterdir())
+    files = list((tmp_path / "out").glob("*.npz"))
     assert len(files) == len(load_config(None).features.views)
     assert all(np.load(file)["image"].max() == 17 for file in files)
 
@@ -81,9 +81,18 @@ def test_compare_pairs_its_variants_on_the_same_splits(cli, paper_config, textur
         "--out",
         "out",
     )
-    spd, other_seed, kl, _ = rows_of(tmp_path / "out/compare.csv")
+    spd, other_seed, kl, kl_other_seed = rows_of(tmp_path / "out/compare.csv")
     assert float(kl["difference"]) == pytest.approx(float(kl["mean"]) - float(spd["mean"]), abs=0.01)
-    assert other_seed["difference"] == ""
+    assert other_seed["difference"] == other_seed["p"] == ""
+    assert (kl["against"], kl_other_seed["against"]) == (spd["variant"], other_seed["variant"])
+    assert float(kl["low"]) < float(kl["difference"]) < float(kl["high"])
+    scores = [
+        r["accuracy"] for r in rows_of(tmp_path / "out/compare-splits.csv") if r["variant"] == kl["variant"]
+    ]
+    assert np.mean(list(map(float, scores))) == pytest.approx(float(kl["mean"]), abs=0.01)
+    assert (tmp_path / "out/compare.pdf").read_bytes().startswith(b"%PDF")
+    assert kl["variant"] in cli("show", "out").out
+    assert f"{float(kl['mean']):.2f}" in cli("show", "out/variants/3.json").out
     cli("run", paper_config, "--set", "measure.kind=kl-wa", "--out", "alone", "--no-cache")
     assert float(kl["mean"]) == pytest.approx(
         100 * results_in(tmp_path / "alone")["accuracy"]["mean"], abs=0.01
@@ -101,13 +110,45 @@ def test_table1_measures_the_sets_it_has(cli, tmp_path, monkeypatch):
         (folder := tmp_path / "data/uiuc" / name).mkdir(parents=True)
         for seed in range(3):
             cv2.imwrite(str(folder / f"{seed}.png"), texture(CLASSES[number % 3], 10 * number + seed))
-    cli("table1", "--set", "features.patch=12", "--set", "features.step=2", "--out", "out")
+    cli(
+        "table1",
+        "--set",
+        "features.patch=12",
+        "--set",
+        "features.step=2",
+        "--starts",
+        2,
+        "--set",
+        "splits.repeats=3",
+        "--out",
+        "out",
+    )
     rows = rows_of(tmp_path / "out/table1.csv")
     assert list(rows[0]) == ["dataset", "method", "mean", "sd", "best", "paper"]
     assert [(row["dataset"], row["method"]) for row in rows if row["mean"]] == [("UIUC", m) for m in METHODS]
     assert (rows[0]["dataset"], rows[0]["paper"]) == ("KTH-TIPS", "98.82")
     assert "gmmtex download umd --from FILE" in (tmp_path / "out/table1.md").read_text(encoding="utf-8")
-    assert "UMD & KL-WA & not measured" in (tmp_path / "out/table1.tex").read_text(encoding="utf-8")
+    proposed = next(row for row in rows if row["mean"])
+    line = (
+        rf"Proposed & not measured & 98.82 & {proposed['mean']} $\pm$ {proposed['sd']} & 92.00 & not measured"
+    )
+    assert line in (tmp_path / "out/table1.tex").read_text(encoding="utf-8")
+    scores = [row for row in rows_of(tmp_path / "out/table1-splits.csv") if row["method"] == "Proposed"]
+    assert [row["start"] for row in scores] == list("000111")
+    assert np.mean([float(row["accuracy"]) for row in scores]) == pytest.approx(
+        float(proposed["mean"]), abs=0.01
+    )
+    assert proposed["mean"] in cli("show", "out").out
+    cli("table1", "--datasets", "UMD,kth", "--out", "two")
+    assert {row["dataset"] for row in rows_of(tmp_path / "two/table1.csv")} == {"KTH-TIPS", "UMD"}
+    assert "Did you mean 'uiuc'" in cli("table1", "--datasets", "uic", status=1).err
+
+
+def test_a_run_loads_no_slow_library(paper_config, tmp_path):
+    code = "import atexit, sys, gmmtex.cli.main as m; atexit.register(lambda: print(*sys.modules)); m.main()"
+    loaded = subprocess.check_output([sys.executable, "-c", code, "run", paper_config], cwd=tmp_path).split()
+    assert b"gmmtex.report.run" in loaded
+    assert not {b"sklearn", b"scipy.stats", b"matplotlib"} & set(loaded)
 
 
 def test_help_loads_no_heavy_library(cli):

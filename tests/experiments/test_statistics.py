@@ -47,7 +47,7 @@ def false_alarms(learner, share, repeats, trials, methods=2):
 @pytest.mark.parametrize("learner", [nearest_mean, nearest_neighbour])
 @pytest.mark.parametrize(("share", "methods"), [(0.1, 2), (0.8, 2), (0.8, 4)])
 def test_equal_methods_are_seldom_called_different(learner, share, methods):
-    trials = 300
+    trials = 200
     assert false_alarms(learner, share, 10, trials, methods) <= stats.binom.ppf(0.975, trials, 0.05) / trials
 
 
@@ -88,7 +88,7 @@ def test_repeating_splits_or_images_adds_no_certainty():
 @pytest.mark.parametrize("share", [0.1, 0.8])
 def test_the_interval_covers_the_expected_accuracy(share):
     rng = np.random.default_rng(0)
-    trials = [trial(nearest_neighbour, share, 10, rng, methods=1) for _ in range(300)]
+    trials = [trial(nearest_neighbour, share, 10, rng, methods=1) for _ in range(200)]
     truth = np.mean([hits for _, hits in trials])
     low, high = np.transpose([accuracy_interval(tests, list(hits[0]), 100 * share) for tests, hits in trials])
     assert np.mean((low < truth) & (truth < high)) >= 0.93

@@ -7,12 +7,12 @@ from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
 from gmmtex.estimators import model as classifier
 from gmmtex.estimators.stored_model import read_model, write_model
-from gmmtex.experiments import evaluation
 from gmmtex.experiments.results import Results
 from gmmtex.report.map_files import MapFolder
 from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows, print_model
-from gmmtex.report.run import print_results, write_run
+from gmmtex.report.summary import print_results
 from gmmtex.report.tables import Rows
+from gmmtex.runner import run_config
 from gmmtex.runtime.workspace import Workspace
 
 
@@ -22,8 +22,7 @@ def train(config: Config, work: Workspace, model: Path) -> None:
 
 
 def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
-    evaluated = evaluation.evaluate(config, work=work, prune=work.cache.folder is None)
-    print_results({title: write_run(evaluated, out, title)})
+    print_results({title: run_config(config, work, out, title)})
 
 
 def predict(
