@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from gmmtex.density.ipe import ipe as ipe
     from gmmtex.errors import InputError as InputError
     from gmmtex.estimators.classifier import TextureClassifier as TextureClassifier
+    from gmmtex.estimators.segmenter import TextureSegmenter as TextureSegmenter
     from gmmtex.measures.pairwise import pairwise as pairwise
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
@@ -22,6 +23,7 @@ _HOMES = {
     "InputError": "errors",
     "Mixtures": "mixtures.batch",
     "TextureClassifier": "estimators.classifier",
+    "TextureSegmenter": "estimators.segmenter",
     "compare": "runner",
     "fit_mixtures": "mixtures.fits",
     "ipe": "density.ipe",
@@ -33,6 +35,7 @@ __all__ = [
     "InputError",
     "Mixtures",
     "TextureClassifier",
+    "TextureSegmenter",
     "compare",
     "fit_mixtures",
     "ipe",

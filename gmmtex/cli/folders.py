@@ -72,7 +72,7 @@ def evaluate(
     from gmmtex.runtime.workspace import Workspace
 
     loaded = _config_for(
-        folder, config, set_, groups, skip_bad, {"splits.train": train, "splits.repeats": repeats}
+        folder, task, config, set_, groups, skip_bad, {"splits.train": train, "splits.repeats": repeats}
     )
     chosen, title = task_for(folder, task), folder.resolve().name
     with job(out, title, overwrite, scheduler) as draft:
@@ -98,7 +98,7 @@ def train(
     from gmmtex.runtime.storage import atomic_file
     from gmmtex.runtime.workspace import Workspace
 
-    chosen, loaded = task_for(folder, task), _config_for(folder, config, set_, groups, skip_bad, {})
+    chosen, loaded = task_for(folder, task), _config_for(folder, task, config, set_, groups, skip_bad, {})
     with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
         chosen.train(loaded, Workspace(jobs, cache_for(no_cache)), draft)
     chosen.show_model(out)
@@ -184,6 +184,7 @@ def _named(paths: list[Path], label: str) -> Iterator[tuple[str, Path]]:
 
 def _config_for(
     folder: Path,
+    task: str | None,
     source: str | None,
     set_: list[str] | None,
     groups: str | None,
@@ -195,4 +196,4 @@ def _config_for(
     options = {"dataset.groups": groups, "dataset.skip_bad": skip_bad or None, **more}
     given = {key: value for key, value in options.items() if value is not None}
     overrides = {"dataset.path": folder, **given, **parse_overrides(set_ or [])}
-    return load_config(source, overrides)
+    return load_config(source, overrides, task or "classify")

@@ -83,24 +83,28 @@ class MapEstimator(TextureEstimator):
         self.model_.write(path)
 
 
-def named_images(images: Images) -> list[tuple[str, Source]]:
+def named_images(images: Images, argument: str = "X") -> list[tuple[str, Source]]:
     """Each image with a name: its place in the list, or its path below the folder that the paths share."""
     remedy = "Give a list of images, each an array, a Pillow image or a path."
     if isinstance(images, str | os.PathLike) and Path(images).is_dir():
-        raise InputError(f"X is the folder {images}. Give a list of its files, or use `gmmtex train`.")
+        raise InputError(
+            f"{argument} is the folder {images}. Give a list of its files, or use `gmmtex train`."
+        )
     shape: tuple[int, ...] = getattr(images, "shape", ())
     if isinstance(images, str | os.PathLike) or not isinstance(images, Iterable) or len(shape) == 2:
-        raise InputError(f"X is one image or a table. {remedy}")
+        raise InputError(f"{argument} is one image or a table. {remedy}")
     if len(shape) == 3 and shape[2] <= 4:
-        raise InputError(f"X is one image, with the shape {shape}. {remedy}")
+        raise InputError(f"{argument} is one image, with the shape {shape}. {remedy}")
     sources = [Path(image) if isinstance(image, str | os.PathLike) else image for image in images]
     if not sources:
-        raise InputError("X is empty. Give at least one image.")
+        raise InputError(f"{argument} is empty. Give at least one image.")
     paths = [os.path.abspath(source) for source in sources if isinstance(source, Path)]  # noqa: PTH100
     root = os.path.commonpath([Path(path).parent for path in paths]) if paths else ""
     return [
         (
-            Path(os.path.relpath(source, root)).as_posix() if isinstance(source, Path) else f"X[{place}]",
+            Path(os.path.relpath(source, root)).as_posix()
+            if isinstance(source, Path)
+            else f"{argument}[{place}]",
             source,
         )
         for place, source in enumerate(sources)

@@ -10,6 +10,7 @@ from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.dense import Dense, planar_map
 from gmmtex.features.maps import FeatureMap
 from gmmtex.features.network import DEFAULT_NETWORK, load_network
+from gmmtex.runtime.weights import find_weights
 
 STRIDE = 16
 STEP, OVERLAP = 384, 128
@@ -26,6 +27,10 @@ class DenseTokens(Dense):
     @property
     def views(self) -> tuple[str, ...]:
         return *super().views, "tokens"
+
+    @property
+    def identity(self) -> str:
+        return find_weights(self.network).digest
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
         described = super().describe(pixels, views)

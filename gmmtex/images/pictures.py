@@ -76,6 +76,12 @@ class Picture:
         """The prepared pixels, in the format of this picture alone."""
         return self.image(pixel_format_of([self])).pixels
 
+    @property
+    def is_as_stored(self) -> bool:
+        """Whether `image` is neither cropped nor resized, so that `cut` and `place` would change nothing."""
+        sides = tuple(len(range(side)[span]) for side, span in zip(self.shape, self.box, strict=True))
+        return sides == self.shape == self.preparation.size(*sides)[::-1]
+
     def cut(self, labels: Values) -> Values:
         """Labels for the stored picture's pixels, as labels for those of `image`."""
         part = labels[self.box]

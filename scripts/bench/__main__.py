@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scripts.bench.timing import Race, Row, rows_of
 
-SUITES = ("distance", "fitting", "measures", "density", "recipe", "commands", "scale")
+SUITES = ("distance", "fitting", "measures", "density", "recipe", "commands", "scale", "segmentation")
 HEADER = "| Work | gmmtex | Peer | Peer's time | Ratio | Target | Met |\n|---|--:|---|--:|--:|--:|---|"
 
 

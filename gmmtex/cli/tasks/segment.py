@@ -1,0 +1,61 @@
+"""The commands' work for a segmenter."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from gmmtex.config.schema import Config
+from gmmtex.datasets.labelled import read_labelled
+from gmmtex.estimators.segmentation import SegmentationModel
+from gmmtex.estimators.streaming import for_each, pictures_of
+from gmmtex.experiments.segmentation import SegmentationResults, evaluate_segmenter
+from gmmtex.images.pictures import Picture
+from gmmtex.report.map_files import MapFolder
+from gmmtex.report.segmentation import print_segmentation, print_segmenter, write_maps, write_segmentation
+from gmmtex.report.tables import Rows
+from gmmtex.runtime.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+MOST_PROBABILITIES = 200 * 10**6
+"""Pixels times classes. More would take most of the memory that a large image is allowed."""
+
+
+def train(config: Config, work: Workspace, model: Path) -> None:
+    collection, data = read_labelled(config.dataset, config.demands(), work.n_jobs)
+    if collection.given_test is not None:
+        data = data.take(np.flatnonzero(~collection.given_test))
+    SegmentationModel.fit(config, data, work).write(model)
+
+
+def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
+    print_segmentation(write_segmentation(evaluate_segmenter(config, work), out, title), title)
+
+
+def predict(
+    model: Path, named: Iterable[tuple[str, Path]], maps: MapFolder | None, jobs: int, skip_bad: bool
+) -> tuple[Sequence[str], Rows]:
+    loaded = SegmentationModel.read(model)
+    pictures = pictures_of(named, loaded.demands(skip_bad=skip_bad))
+    return ["path", *loaded.classes.names], for_each(partial(_row, loaded, maps), pictures, jobs)
+
+
+def show_model(model: Path) -> None:
+    print_segmenter(SegmentationModel.read(model), model)
+
+
+def show_results(results: Path, title: str) -> None:
+    print_segmentation(SegmentationResults.read(results), title)
+
+
+def _row(model: SegmentationModel, maps: MapFolder | None, picture: Picture, n_jobs: int) -> list[object]:
+    fits = picture.shape[0] * picture.shape[1] * len(model.classes.names) <= MOST_PROBABILITIES
+    if maps and not fits:
+        logger.warning("%s is too large for a file of probabilities. It gets the other maps.", picture.name)
+    found = model.segment(picture, n_jobs, np.uint8 if maps and fits else None)
+    if maps:
+        write_maps(model, picture, found, maps)
+    return [picture.name, *found.fractions.round(4).tolist()]

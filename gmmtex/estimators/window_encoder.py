@@ -1,0 +1,79 @@
+"""From an image to the mixtures in windows round each of its points: describe, then pool."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gmmtex.arrays import Arrays, Pixels
+from gmmtex.config.schema import Config
+from gmmtex.errors import InputError
+from gmmtex.estimators.encoder import EncoderState
+from gmmtex.features.dense import Dense
+from gmmtex.heads.marks import Windows
+from gmmtex.images.pixel_format import PixelFormat
+from gmmtex.mixtures.anchored import Anchored
+from gmmtex.mixtures.windows import window_mixtures
+from gmmtex.runtime.cache import Cache, Key
+
+ANCHOR_POINTS = 100
+"""Points to learn from, for each anchor."""
+OWN_VIEWS = Dense().views
+
+_caching = threading.Lock()
+
+
+@dataclass(frozen=True)
+class WindowEncoder:
+    features: Dense
+    mixture: Anchored
+    state: EncoderState
+
+    @classmethod
+    def of(cls, config: Config, state: EncoderState) -> Self:
+        if not isinstance(config.features, Dense) or not isinstance(config.mixture, Anchored):
+            raise InputError(
+                "Segmenting needs `features.kind: dense` or `dense-tokens`, and `mixture.fit: anchored`. "
+                "Leave both out of the config, or give the config `pretrained`."
+            )
+        return cls(config.features.for_bands(state.pixel_format.bands), config.mixture, state)
+
+    @classmethod
+    def unfitted(cls, config: Config, pixel_format: PixelFormat) -> Self:
+        return cls.of(config, EncoderState(pixel_format, {}, {}))
+
+    def fitted(self, described: Sequence[Arrays], rng: np.random.Generator) -> Self:
+        """With anchors from these images' points."""
+        each = ANCHOR_POINTS * self.mixture.components // len(described) + 1
+        points = (views["local"].reshape(len(views["local"]), -1) for views in described)
+        sample = np.concatenate([own[:, rng.integers(own.shape[1], size=each)].T for own in points])
+        anchors = self.mixture.learn(sample, int(rng.integers(2**31)))
+        return replace(self, state=replace(self.state, anchors={"local": anchors}))
+
+    def describe(self, pixels: Pixels, cache: Cache | None = None) -> Arrays:
+        """Each view as planes. Only further views, such as a network's, cost more than reading them back."""
+        further = [view for view in self.features.views if view not in OWN_VIEWS]
+        if not further or cache is None:
+            return self._planes(pixels, self.features.views)
+        key = Key.of(self.features, "features").add("planes", self.features.identity, pixels)
+        with _caching:
+            found = cache.get(key)
+        if found is None:
+            found = self._planes(pixels, further)
+            with _caching:
+                cache.put(key, found)
+        return self._planes(pixels, OWN_VIEWS) | found
+
+    def pool(self, described: Arrays) -> Windows:
+        """A further view joins the windows that have its stride."""
+        levels = window_mixtures(described["local"], self.state.anchors["local"])
+        for planes in (planes for view, planes in described.items() if view not in OWN_VIEWS):
+            level = [level.shape[1:] for level in levels].index(planes.shape[1:])
+            levels[level] = np.concatenate([levels[level], planes])
+        return Windows(levels, described["fine"], described["detail"])
+
+    def _planes(self, pixels: Pixels, views: Sequence[str]) -> Arrays:
+        described = self.features.describe(pixels, views)
+        return {view: np.moveaxis(described[view][0].descriptors, -1, 0) for view in views}

@@ -1,0 +1,67 @@
+"""The segmenter's head: a perceptron on windows, and as much smoothing as the marks allow."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from gmmtex.arrays import Floats, Indices
+from gmmtex.heads.marks import Piece, Windows, all_survive, drawn, hits, thinned, total_counts
+from gmmtex.heads.perceptron import Perceptron
+from gmmtex.heads.smoothing import STRONGEST, regions, smoothed
+from gmmtex.heads.strokes import grown
+from gmmtex.planes import enlarged, softmax
+
+POINTS_PER_PIECE, MOST_POINTS = 5000, 60_000
+POINTS_PER_STEP = 50
+SPARSE = 0.25
+"""Marks on less than this share of the pixels are strokes."""
+JUDGED_PIECES = 2
+"""The smoothing is chosen on so many pieces, and on as many more as it takes to see every class."""
+
+
+@dataclass(frozen=True)
+class SegmentationHead:
+    perceptron: Perceptron
+    smoothing: int
+
+    @classmethod
+    def fit(
+        cls,
+        pieces: Sequence[Piece],
+        further: Iterable[Piece],
+        further_counts: Indices,
+        rng: np.random.Generator,
+    ) -> Self:
+        """`further` pieces are seen once and not kept. Each class has `further_counts` marks in them."""
+        n_classes = len(further_counts)
+        if sum(np.count_nonzero(p.marks) for p in pieces) < SPARSE * sum(p.marks.size for p in pieces):
+            pieces = grown(pieces, n_classes, rng)
+        counts = further_counts + total_counts((piece.marks for piece in pieces), n_classes)
+        size = min(POINTS_PER_PIECE * len(pieces), MOST_POINTS)
+        sample = drawn(chain(pieces, further), counts, size, rng)
+        perceptron = Perceptron.fit(sample, n_classes, size // POINTS_PER_STEP, rng)
+        return cls(perceptron, _strongest_smoothing(perceptron, pieces, n_classes))
+
+    def probabilities(self, windows: Windows) -> Floats:
+        """(classes, height, width)"""
+        scores = self.perceptron.scores(windows.levels)
+        if not self.smoothing:
+            return softmax(self.perceptron.pixel_scores(scores, windows.detail))
+        return enlarged(smoothed(scores, windows.fine, self.smoothing), windows.detail.shape[1:])
+
+
+def _strongest_smoothing(perceptron: Perceptron, pieces: Sequence[Piece], n_classes: int) -> int:
+    """That under which every class keeps its marks."""
+    marked: list[Indices] = []
+    for piece in pieces:
+        if len(marked) < JUDGED_PIECES or not total_counts(marked, n_classes).all():
+            marked.append(thinned(piece.marks, 2))
+    scores = [perceptron.scores(piece.windows.levels) for piece in pieces[: len(marked)]]
+    unsmoothed = hits(scores, marked)
+    for smoothing in range(STRONGEST, 0, -1):
+        if all_survive(hits([regions(own, smoothing) for own in scores], marked), unsmoothed):
+            return smoothing
+    return 0

@@ -1,0 +1,85 @@
+"""From each point's scores to whole regions, with borders where the image has them."""
+
+import numpy as np
+from scipy.ndimage import correlate1d
+
+from gmmtex.arrays import Floats
+from gmmtex.planes import blurred, enlarged, halved, softmax
+
+STRONGEST = 3
+"""Smoothing s > 0 asks neighbours within about σ = 3·2^s pixels to agree."""
+SIGMA = 3.0
+MOST_EVIDENCE = 4.0
+"""No single point speaks against a class by more than this, in nats."""
+AGREEMENT, ROUNDS = 8.0, 5
+BLOCK = 32
+"""Points each way that share their classes' Gaussians. Those come from five blocks each way."""
+BORDER_EVIDENCE, BORDER_AGREEMENT = 1.5, 16.0
+PRIOR_POINTS = 20
+
+
+def smoothed(scores: Floats, fine: Floats, smoothing: int) -> Floats:
+    """Each class's probability at each point, from logits and the finest descriptors there."""
+    beliefs = regions(scores, smoothing)
+    if smoothing == 1:
+        return beliefs
+    # Wide windows tell what a region is, but blur where it ends. Its finest descriptors tell that.
+    octaves = smoothing - 2
+    evidence = halved(_limited(_log_likelihoods(fine, beliefs), 6), octaves)
+    nearness = np.log(blurred(halved(beliefs, octaves), SIGMA) + 1e-3)
+    beliefs = _mean_field(BORDER_EVIDENCE * evidence + nearness, 2, BORDER_AGREEMENT)
+    return enlarged(beliefs, scores.shape[1:], 2**octaves)
+
+
+def regions(scores: Floats, smoothing: int, octave: int = 0) -> Floats:
+    """Beliefs under a Potts prior. The scores lie `octave` halvings above the finest grid."""
+    times = smoothing - 1 - octave
+    beliefs = _mean_field(halved(_limited(scores, MOST_EVIDENCE), times), SIGMA, AGREEMENT)
+    return enlarged(beliefs, scores.shape[1:], 2**times) if times else beliefs
+
+
+def _limited(scores: Floats, most: float) -> Floats:
+    return np.maximum(scores - scores.max(axis=0), -most)
+
+
+def _mean_field(evidence: Floats, sigma: float, agreement: float) -> Floats:
+    beliefs = softmax(blurred(evidence, sigma))
+    for _ in range(ROUNDS):
+        beliefs = softmax(evidence + agreement * blurred(beliefs, sigma))
+    return beliefs
+
+
+def _log_likelihoods(fine: Floats, beliefs: Floats) -> Floats:
+    """Of each point under each class's Gaussian, fitted to the points nearby that are believed to be of it.
+
+    The moments of u = (1, x) are a Gaussian's SPD embedding S, and its log-density is −(uᵀS⁻¹u + log|S|)/2
+    up to a constant. So the products uuᵀ serve for fitting and for scoring.
+    """
+    size, (rows, columns) = len(fine) + 1, fine.shape[1:]
+    lifted, weights = _blocks(np.concatenate([np.ones_like(fine[:1]), fine])), _blocks(beliefs)
+    i, j = np.tril_indices(size)
+    products = np.empty((*lifted.shape[:2], len(i), BLOCK**2), np.float32)
+    for row in range(size):
+        start = row * (row + 1) // 2
+        np.multiply(
+            lifted[:, :, : row + 1], lifted[:, :, row, None], out=products[:, :, start : start + row + 1]
+        )
+    sums = (weights @ products.mT).astype(np.float64)
+    for axis in 0, 1:
+        sums = correlate1d(sums, [0.5, 1, 1, 1, 0.5], axis, mode="constant")
+    together = sums.sum(axis=2, keepdims=True)
+    sums += PRIOR_POINTS * together / together[..., :1]
+    embedded = np.empty((*sums.shape[:3], size, size))
+    embedded[..., i, j] = embedded[..., j, i] = sums / sums[..., :1]
+    embedded = embedded * (1 + 2e-5 * np.eye(size)) + np.diag([0] + [1e-4] * (size - 1))
+    forms = np.linalg.inv(embedded)[..., i, j] * np.where(i == j, -0.5, -1)
+    forms[..., 0] -= 0.5 * np.linalg.slogdet(embedded)[1]
+    found = (forms.astype(np.float32) @ products).reshape(*forms.shape[:3], BLOCK, BLOCK)
+    return found.transpose(2, 0, 3, 1, 4).reshape(len(beliefs), len(found) * BLOCK, -1)[:, :rows, :columns]
+
+
+def _blocks(planes: Floats) -> Floats:
+    """(block rows, block columns, n, points of a block), with zeros past the edge."""
+    padded = np.pad(planes, [(0, 0), *((0, -side % BLOCK) for side in planes.shape[1:])])
+    split = padded.reshape(len(planes), -1, BLOCK, padded.shape[2] // BLOCK, BLOCK).transpose(1, 3, 0, 2, 4)
+    return split.reshape(*split.shape[:3], -1)

@@ -1,0 +1,150 @@
+"""What people see of a segmenter: its model's summary, its maps and its evaluation."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gmmtex.arrays import Indices, Pixels
+from gmmtex.datasets.label_images import Classes
+from gmmtex.errors import counted, listed
+from gmmtex.estimators.segmentation import SegmentationModel, Segmented
+from gmmtex.experiments.results import FILE_NAME
+from gmmtex.experiments.segmentation import (
+    SegmentationEvaluation,
+    SegmentationResults,
+    Tested,
+    ious,
+    is_whole,
+    pixel_accuracy,
+)
+from gmmtex.images.display import encode
+from gmmtex.images.pictures import Picture
+from gmmtex.report.map_files import MapFolder
+from gmmtex.report.overlays import LONGEST_SIDE, class_colours, label_overlay
+from gmmtex.report.pages import write_page
+from gmmtex.report.tables import print_table, printable, write_csv
+
+SHOWN, SHOWN_SIDE = 12, 512
+SMOOTHINGS = ("none, as a class is too fine for it", "light", "medium", "strong")
+
+
+def colours_of(classes: Classes) -> Pixels:
+    """The user's own colours, if the label images had any, (classes, 3)."""
+    if classes.colours is None:
+        return class_colours(len(classes.names))
+    return np.array([list(colour.to_bytes(3)) for colour in classes.colours], np.uint8)
+
+
+def print_segmenter(model: SegmentationModel, path: Path) -> None:
+    names, values = model.classes.names, model.classes.values
+    classes = [
+        name if name == str(value) else f"{name} = {value}" for name, value in zip(names, values, strict=True)
+    ]
+    rows = [
+        ("task", "segment"),
+        ("classes", listed(classes, most=len(classes))),
+        ("trained on", counted(model.n_images, "image")),
+        ("features", model.config.resolved()["features"].get("kind")),
+        ("smoothing", SMOOTHINGS[model.head.smoothing]),
+    ]
+    print_table(["model", str(path)], rows)
+
+
+def write_maps(model: SegmentationModel, picture: Picture, found: Segmented, maps: MapFolder) -> None:
+    """The label image has the user's own numbers, and a palette, so that any viewer shows the classes."""
+    labels, colours, palette = model.label_image(found.labels), colours_of(model.classes), None
+    if labels.dtype == np.uint8:
+        palette = np.zeros((256, 3), np.uint8)
+        palette[model.classes.values] = colours
+    maps.write(picture, "labels.png" if labels.itemsize <= 2 else "labels.tif", labels, palette)
+    maps.write(picture, "overlay.jpg", _overlay(picture, found.labels, colours, LONGEST_SIDE))
+    if found.probabilities is not None:
+        maps.write(picture, "probabilities.tif", found.probabilities)
+
+
+def write_segmentation(evaluation: SegmentationEvaluation, folder: Path, title: str) -> SegmentationResults:
+    """`results.json`, `predictions.csv` and `report.html`."""
+    results, data = SegmentationResults.of(evaluation), evaluation.data
+    results.write(folder / FILE_NAME)
+    header = ["split", "path", "class", "iou", "true_fraction", "predicted_fraction"]
+    write_csv(folder / "predictions.csv", header, _rows(evaluation))
+    first = {tested.image: tested for tested in reversed(evaluation.tested)}
+    ranked = sorted(first.values(), key=lambda tested: pixel_accuracy(tested.confusion))
+    shown = np.unique(np.linspace(0, len(ranked) - 1, SHOWN).round().astype(int))
+    write_page(
+        folder / "report.html",
+        "segmentation.html",
+        title=title,
+        results=results,
+        colours=[f"#{bytes(colour).hex()}" for colour in colours_of(data.classes)],
+        doubts=_doubts(evaluation, results),
+        images=[_card(evaluation, ranked[place]) for place in shown],
+    )
+    return results
+
+
+def print_segmentation(results: SegmentationResults, title: str) -> None:
+    def percent(share: float | None, sign: str = "") -> str:
+        return "–" if share is None else f"{100 * share:{sign}.1f}"
+
+    sizes = f"{counted(results.images, 'image')}, {counted(len(results.accuracy.splits), 'split')}"
+    print(printable(f"{title}: pixel accuracy {results.accuracy} %, mean IoU {results.mean_iou} % ({sizes})"))
+    print_table(
+        ["class", "IoU %", "labelled pixels %", "area fraction's error, points", "its bias"],
+        [
+            [
+                name,
+                *map(percent, (own.iou, own.fraction, own.fraction_error)),
+                percent(own.fraction_bias, "+"),
+            ]
+            for name, own in results.per_class.items()
+        ],
+    )
+
+
+def _doubts(evaluation: SegmentationEvaluation, results: SegmentationResults) -> list[str]:
+    if evaluation.data.are_examples:
+        return ["Each image shows one class, so these figures do not test borders."]
+    if results.fraction_error is None:
+        return [
+            "Strokes avoid borders, where most mistakes are, and give no area fractions. Masks test both."
+        ]
+    return []
+
+
+def _rows(evaluation: SegmentationEvaluation) -> Iterator[list[object]]:
+    data = evaluation.data
+    for split, image, confusion, predicted in sorted(
+        evaluation.tested, key=lambda t: (t.split, data.pictures[t.image].name)
+    ):
+        areas = predicted.without([0]).areas()
+        counting = sum(area for label, area in areas.items() if label > 0)
+        for label, (name, iou) in enumerate(zip(data.classes.names, ious(confusion), strict=True)):
+            true = confusion[label].sum() / confusion.sum() if is_whole(data.labels[image]) else np.nan
+            figures = iou, true, areas.get(label + 1, 0) / counting
+            yield [
+                split,
+                data.pictures[image].name,
+                name,
+                *("" if np.isnan(f) else round(float(f), 4) for f in figures),
+            ]
+
+
+def _card(evaluation: SegmentationEvaluation, tested: Tested) -> dict[str, Any]:
+    data, colours = evaluation.data, colours_of(evaluation.data.classes)
+    picture, truth = data.pictures[tested.image], data.labels[tested.image].image()
+    views = {"image": np.zeros_like(truth), "labels": truth, "prediction": tested.predicted.image()}
+    drawn = {view: _overlay(picture, labels, colours, SHOWN_SIDE) for view, labels in views.items()}
+    return {
+        "name": picture.name,
+        "accuracy": pixel_accuracy(tested.confusion),
+        "iou": np.nanmean(ious(tested.confusion)),
+        "views": {view: encode(rgb, ".jpg") for view, rgb in drawn.items()},
+    }
+
+
+def _overlay(picture: Picture, labels: Indices, colours: Pixels, side: int) -> Pixels:
+    """Over the part of the picture that counts."""
+    return label_overlay(picture.pixels(), labels[picture.box].view(np.int8) - 1, colours, side)
