@@ -19,8 +19,10 @@ class Unavailable(InputError):
 def suggest(word: object, valid: Iterable[str]) -> str:
     """A sentence with the valid name nearest to `word`, and the other choices."""
     choices = list(valid)
-    nearest = get_close_matches(str(word), choices, 1, 0.4) or get_close_matches(
-        str(word).lower(), choices, 1
+    typed = str(word).lower()
+    begun = [choice for choice in choices if len(typed) > 2 and choice.lower().startswith(typed)]
+    nearest = (
+        get_close_matches(str(word), choices, 1, 0.66) or get_close_matches(typed, choices, 1, 0.66) or begun
     )
     guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
     return f"{guess}Choose from: {listed(choices, most=30)}."

@@ -1,29 +1,22 @@
 """Commands for people with a folder of images."""
 
-import logging
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from gmmtex.cli.options import Jobs, NoCache, Out, Overwrite, Scheduler, Set, SkipBad
-from gmmtex.cli.tasks import TASKS, task_for, task_named
-from gmmtex.errors import InputError, listed
+from gmmtex.cli.options import Jobs, Model, NoCache, Out, Overwrite, Scheduler, Set, SkipBad
+from gmmtex.cli.tasks import TASKS, task_for
 
 if TYPE_CHECKING:
     from gmmtex.config.schema import Config
 
-logger = logging.getLogger(__name__)
 app = Typer()
 
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="Class folders of images, or what --task needs.")]
 TaskOption = Annotated[
     str | None, Option("--task", metavar="|".join(TASKS), help="What to learn. Default: classify.")
 ]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A file that `gmmtex train` wrote.")]
 ConfigOption = Annotated[
     str | None, Option("--config", metavar="FILE", help="A config, in place of the default recipe.")
 ]
@@ -105,47 +98,31 @@ def train(
 
 
 @app.command()
-def predict(
-    model: Model,
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to standard output.")] = None,
-    maps: Annotated[
-        Path | None, Option(metavar="DIR", help="Write label images or heat maps, and overlays, here.")
+def explore(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Images, loose or in class folders.")],
+    clusters: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many clusters. Default: the images decide.")
     ] = None,
+    config: ConfigOption = None,
     skip_bad: SkipBad = False,
+    set_: Set = None,
+    out: Out = None,
     jobs: Jobs = -1,
+    no_cache: NoCache = False,
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give images their labels, area fractions or flaw scores."""
-    from gmmtex.cli.jobs import workers
-    from gmmtex.cli.terminal import expendable_stdout
-    from gmmtex.estimators.model_file import ModelFile
-    from gmmtex.report.map_files import MapFolder
-    from gmmtex.report.tables import stream_csv, write_csv
-    from gmmtex.runtime.storage import atomic_file, output_folder
+    """Map and cluster images; find copies, outliers and wrong labels."""
+    from gmmtex.cli.jobs import cache_for, job
+    from gmmtex.experiments import exploration
+    from gmmtex.report.exploration import write_exploration
+    from gmmtex.runtime.workspace import Workspace
 
-    if missing := [path for path in paths if not path.exists()]:
-        raise InputError(f"No such file or folder: {listed(missing)}. Check the spelling.")
-    task, label = task_named(ModelFile.open(model).task), "images" if csv or not sys.stdout.isatty() else ""
-    with workers(scheduler), ExitStack() as stack:
-        table = stack.enter_context(atomic_file(csv, overwrite=overwrite)) if csv else None
-        folder = None
-        if maps:
-            paths = [path for _, path in _named(paths, "")]  # a map's name depends on all the others
-            stack.enter_context(expendable_stdout())
-            output = stack.enter_context(output_folder(maps, "maps", overwrite=overwrite))
-            folder = MapFolder(output.draft, paths)
-        # A bar would garble rows on a terminal.
-        header, rows = task.predict(model, _named(paths, label), folder, jobs, skip_bad)
-        if table:
-            write_csv(table, header, rows)
-        else:
-            stream_csv(sys.stdout, header, rows)
-    if maps:
-        logger.info("Wrote the maps to %s", output.folder)
-    if csv:
-        print(f"Wrote {csv}")
+    loaded, title = _config_for(folder, config, set_, None, skip_bad, {}), folder.resolve().name
+    with job(out, f"{title}-explore", overwrite, scheduler) as draft:
+        collection = loaded.dataset.read_any(loaded.demands(), jobs)
+        found = exploration.explore(loaded, collection, clusters, Workspace(jobs, cache_for(no_cache)))
+        print(write_exploration(found, draft, title))
 
 
 @app.command()
@@ -169,17 +146,6 @@ def similar(
     picture = survey([(image.name, image)], loaded.config.demands(), n_jobs=1).pictures[0]
     with job(out, "similar", overwrite) as folder:
         write_similar(loaded, picture, count, folder, jobs)
-
-
-def _named(paths: list[Path], label: str) -> Iterator[tuple[str, Path]]:
-    from gmmtex.datasets.folders import image_files
-    from gmmtex.runtime.progress import tracked
-
-    path = None
-    for path in tracked(image_files(paths), None, label):
-        yield str(path), path
-    if path is None:
-        raise InputError(f"No images in {listed(paths)}. Give PNG, JPEG, TIFF, BMP, WebP or PGM files.")
 
 
 def _config_for(

@@ -9,15 +9,22 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from gmmtex import __version__
-from gmmtex.cli import density, experiments, folders, stored
+from gmmtex.cli import density, experiments, folders, predict, stored
+from gmmtex.cli.help import Grouped
 from gmmtex.cli.terminal import attach, flush_stdout, report_error
 from gmmtex.errors import InputError
 from gmmtex.limits import IMAGE_PIXELS
 
 INTERRUPTED = 130
 
-app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in folders.app, experiments.app, stored.app:
+app = Typer(
+    cls=Grouped,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in folders.app, predict.app, experiments.app, stored.app:
     app.add_typer(commands)
 app.add_typer(density.app, name="density")
 
@@ -32,13 +39,12 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Classify textures by the geometry of Gaussian mixtures."""
+    """Classify textures, segment them and find flaws, from a few labelled images. Try `gmmtex demo`."""
 
 
 def main() -> None:
     # Pillow's and OpenCV's messages would only repeat ours. OpenCV reads its variables as it loads.
     warnings.filterwarnings("ignore", module="PIL")
-    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # on tasks dropped after a fault
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(IMAGE_PIXELS))
     gc.set_threshold(200_000)  # imports make many objects and no garbage

@@ -19,3 +19,4 @@ Set = Annotated[
 ConfigArgument = Annotated[
     str, Argument(metavar="CONFIG", help="A YAML file, or a standard name such as kth.")
 ]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file that `gmmtex train` wrote.")]

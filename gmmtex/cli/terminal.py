@@ -4,12 +4,15 @@ import logging
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
 from gmmtex.report.tables import printable
 from gmmtex.runtime.progress import watcher
+
+LOG_SECONDS = 10.0
 
 
 class _Expendable:
@@ -73,8 +76,18 @@ def _bar(items: Iterable[Any], total: int | None, label: str) -> Iterable[Any]:
     return tqdm(items, desc=label, total=total, leave=False, delay=0.5, unit=" steps")
 
 
+def _log_lines(items: Iterable[Any], total: int | None, label: str) -> Iterator[Any]:
+    """For a pipe or a log file, where a bar would be noise: a line now and then."""
+    last = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - last > LOG_SECONDS and done != total:
+            last = time.monotonic()
+            print(f"{label}: {f'{done / total:.0%}' if total else f'{done:,} so far'}", file=sys.stderr)
+
+
 def attach() -> None:
-    """Show the package's notices from now on, and its progress if standard error is a terminal."""
+    """Show the package's notices and progress from now on."""
     with suppress(AttributeError, ValueError):  # Windows has no such signal, and a thread cannot set it
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     for name in "stdout", "stderr":
@@ -85,7 +98,7 @@ def attach() -> None:
     logger = logging.getLogger("gmmtex")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
-    watcher.set(_bar if sys.stderr.isatty() else None)
+    watcher.set(_bar if sys.stderr.isatty() else _log_lines)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
 
 

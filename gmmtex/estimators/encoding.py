@@ -12,13 +12,16 @@ from gmmtex.config.schema import Config
 from gmmtex.estimators.encoder import Described, Encoder, EncoderState, WeightedPoints, mixtures_in
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Picture, pixel_format_of
-from gmmtex.runtime.cache import Key
+from gmmtex.runtime.cache import Cache, Key
 from gmmtex.runtime.parallel import run_tasks, single_threaded
 from gmmtex.runtime.workspace import Workspace
 
 # Pictures come in the order of their digests, so the first ones are a random sample.
 SAMPLED_PICTURES = 128  # anchors are learned from at most this many training images
 REDUCED_PICTURES = 1000  # and a measure's reduction from this many
+
+_reference_anchors = Cache(memory_bytes=10**7)
+"""They are the same in every fit, and a search over settings makes many."""
 
 Step = Literal["describe", "pool", "embed"]
 Result = TypeVar("Result")
@@ -96,7 +99,8 @@ def _anchors(config: Config, encoder: Encoder, sample: Sequence[Picture], work: 
 
     source = [] if reference else [encoder.seed, *(picture.digest for picture in sample)]
     key = key_of(config, encoder, "describe").add("anchors", config.keys["mixture"], source)
-    return nest(work.cache.remember(key, learn))
+    compute = partial(work.cache.remember, key, learn)
+    return nest(_reference_anchors.remember(key, compute) if reference else compute())
 
 
 def _reductions(config: Config, encoder: Encoder, sample: Sequence[Picture], work: Workspace) -> ByView:

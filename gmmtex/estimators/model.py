@@ -1,5 +1,6 @@
 """A classifier's model: an encoder and a head. Training and prediction are written here, once."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -54,8 +55,8 @@ class Predictions:
     probabilities: Floats
     """(images, classes)"""
     unfamiliar: Bools
-    skipped: dict[str, str]
-    """Why each unusable source was left out."""
+    skipped: list[tuple[int, str, str]]
+    """For each unusable source: how many of `names` come before it, its name, and the reason."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,7 +120,12 @@ class Model:
 
     def _predict(self, skip_bad: bool, named: list[Named], n_jobs: int | None) -> Predictions:
         demands = self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
-        pictures, _, skipped = survey(named, demands, n_jobs=1)
+        pictures, origins, reasons = survey(named, demands, n_jobs=1)
+        skipped = [
+            (bisect(origins, at), name, reasons[name])
+            for at, (name, _) in enumerate(named)
+            if name in reasons
+        ]
         if not pictures:
             return Predictions([], np.empty((0, len(self.classes))), np.empty(0, bool), skipped)
         return Predictions(

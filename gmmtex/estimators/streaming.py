@@ -15,10 +15,15 @@ TILE_THREADS = 2
 Result = TypeVar("Result")
 
 
-def pictures_of(named: Iterable[tuple[str, Source]], demands: Demands) -> Iterator[Picture]:
-    """Each usable image or page, read when it is asked for."""
+def pictures_of(
+    named: Iterable[tuple[str, Source]], demands: Demands, skipped: dict[str, str] | None = None
+) -> Iterator[Picture]:
+    """Each usable image or page, read when it is asked for. The others' reasons are added to `skipped`."""
     for source in named:
-        yield from survey([source], demands, n_jobs=1).pictures
+        found = survey([source], demands, n_jobs=1)
+        if skipped is not None:
+            skipped.update(found.skipped)
+        yield from found.pictures
 
 
 def for_each(

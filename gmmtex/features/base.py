@@ -22,6 +22,11 @@ class Features(Settings):
         return ("features",)
 
     @property
+    def main_views(self) -> tuple[str, ...]:
+        """Those that describe an image well when there are no labels to weigh the others by."""
+        return self.views[:1]
+
+    @property
     def smallest_side(self) -> int:
         """The least height and width of a region, in pixels."""
         return 1

@@ -1,6 +1,6 @@
 """What is shown of a model: its summary, its predictions and its nearest images."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.model import Model, Predictions
 from gmmtex.images.pictures import Picture
 from gmmtex.report.pages import write_page
-from gmmtex.report.tables import print_table, printable, shown_confidence
+from gmmtex.report.predictions import Skipped
+from gmmtex.report.tables import Rows, print_table, printable, shown_confidence
 
 PREDICTION_COLUMNS = ["path", "label", "confidence", "unfamiliar"]
 
@@ -22,11 +23,17 @@ def print_model(model: Model, path: Path) -> None:
     print(f"Estimated accuracy: {model.estimate}")
 
 
-def prediction_rows(model: Model, bands: Iterable[Predictions]) -> Iterator[tuple[str, str, float, str]]:
-    for band in bands:
-        for name, shares, is_unfamiliar in zip(band.names, band.probabilities, band.unfamiliar, strict=True):
-            label, confidence = model.classes[shares.argmax()], shown_confidence(shares.max())
-            yield name, label, confidence, "true" if is_unfamiliar else "false"
+def prediction_rows(model: Model, chunks: Iterable[Predictions], with_probabilities: bool) -> Rows:
+    for chunk in chunks:
+        rows: list[Sequence[object]] = []
+        for name, chances, flag in zip(chunk.names, chunk.probabilities, chunk.unfamiliar, strict=True):
+            every = [shown_confidence(chance) for chance in chances] if with_probabilities else []
+            rows.append(
+                [name, model.classes[chances.argmax()], shown_confidence(chances.max()), bool(flag), *every]
+            )
+        for place, name, reason in reversed(chunk.skipped):
+            rows.insert(place, Skipped(name, reason))
+        yield from rows
 
 
 def write_similar(model: Model, picture: Picture, count: int, folder: Path, n_jobs: int | None) -> None:

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -45,17 +46,19 @@ def print_table(header: Sequence[str], rows: Rows) -> None:
     (console if console.is_terminal else Console(width=10_000)).print(table)
 
 
-def stream_csv(stream: TextIO, header: Sequence[str], rows: Rows) -> None:
-    """Rows as they come. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def csv_writer(stream: TextIO) -> Callable[[Sequence[object]], object]:
+    """Writes one row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(re.sub(r"^(?=\s*[=+\-@]|[\t\r])", "'", c) if isinstance(c, str) else c for c in row)
+    return lambda row: writer.writerow(
+        re.sub(r"^(?=\s*[=+\-@]|[\t\r])", "'", cell) if isinstance(cell, str) else cell for cell in row
+    )
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-        stream_csv(stream, header, rows)
+        write = csv_writer(stream)
+        for row in chain([header], rows):
+            write(row)
 
 
 def markdown_table(header: Sequence[str], rows: Rows) -> str:

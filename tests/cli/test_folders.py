@@ -93,7 +93,11 @@ def test_skipping_bad_images_is_opt_in_and_recorded(cli, textures, tmp_path):
         assert not (tmp_path / command[-1]).exists()
         cli(*command, "--skip-bad")
     assert list(results_in(tmp_path / "out")["data"]["skipped"]) == ["blobs/cut.png"]
-    assert len(rows_of(tmp_path / "out.csv")) == 18
+    rows = rows_of(tmp_path / "out.csv")
+    assert [row["path"] for row in rows] == sorted(map(str, textures.glob("*/*")))
+    [skipped] = [row for row in rows if row["skipped"]]
+    assert skipped["path"].endswith("cut.png")
+    assert not skipped["label"]
 
 
 def test_its_own_output_is_not_taken_for_a_class(cli, textures, monkeypatch):

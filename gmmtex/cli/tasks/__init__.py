@@ -1,9 +1,9 @@
 """The tasks that `--task` names. Each has a module here, which is imported when a command needs it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from gmmtex.errors import InputError, suggest
 
@@ -21,6 +21,21 @@ TASKS = {
 """What the folder of each holds."""
 
 
+class Request(NamedTuple):
+    """What `predict` was asked for."""
+
+    maps: "MapFolder | None"
+    probabilities: bool
+    skip_bad: bool
+    n_jobs: int
+
+
+class Predictor(NamedTuple):
+    header: Sequence[str]
+    rows: Callable[[Iterable[tuple[str, Path]]], "Rows"]
+    """For named files, their rows as the images come. A file that is left out gives a `Skipped`."""
+
+
 class Task(Protocol):
     def train(self, config: "Config", work: "Workspace", model: Path) -> None:
         """Write the model of the config's folder."""
@@ -28,15 +43,8 @@ class Task(Protocol):
     def evaluate(self, config: "Config", work: "Workspace", out: Path, title: str) -> None:
         """Fill `out` with results and a report, and print the summary."""
 
-    def predict(
-        self,
-        model: Path,
-        named: Iterable[tuple[str, Path]],
-        maps: "MapFolder | None",
-        jobs: int,
-        skip_bad: bool,
-    ) -> tuple[Sequence[str], "Rows"]:
-        """The table's header, and its rows as the images come."""
+    def predictor(self, model: Path, request: Request) -> Predictor:
+        """Load the model."""
 
     def show_model(self, model: Path) -> None: ...
 

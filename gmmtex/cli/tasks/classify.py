@@ -1,17 +1,16 @@
 """The commands' work for a classifier."""
 
-from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
+from gmmtex.cli.tasks import Predictor, Request
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
 from gmmtex.estimators import model as classifier
 from gmmtex.estimators.stored_model import read_model, write_model
 from gmmtex.experiments.results import Results
-from gmmtex.report.map_files import MapFolder
 from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows, print_model
 from gmmtex.report.summary import print_results
-from gmmtex.report.tables import Rows
 from gmmtex.runner import run_config
 from gmmtex.runtime.workspace import Workspace
 
@@ -25,14 +24,17 @@ def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
     print_results({title: run_config(config, work, out, title)})
 
 
-def predict(
-    model: Path, named: Iterable[classifier.Named], maps: MapFolder | None, jobs: int, skip_bad: bool
-) -> tuple[Sequence[str], Rows]:
-    if maps:
+def predictor(model: Path, request: Request) -> Predictor:
+    if request.maps:
         remedy = "Leave out --maps, or train with --task segment or --task flaws."
         raise InputError(f"{model} is a classifier, which makes no maps. {remedy}")
     loaded = read_model(model, examples=False)
-    return PREDICTION_COLUMNS, prediction_rows(loaded, loaded.predict(named, jobs, skip_bad=skip_bad))
+    predict = partial(loaded.predict, n_jobs=request.n_jobs, skip_bad=request.skip_bad)
+    chances = [f"probability_{name}" for name in loaded.classes] if request.probabilities else []
+    return Predictor(
+        [*PREDICTION_COLUMNS, *chances],
+        lambda named: prediction_rows(loaded, predict(named), request.probabilities),
+    )
 
 
 def show_model(model: Path) -> None:

@@ -1,21 +1,21 @@
 """The commands' work for a segmenter."""
 
 import logging
-from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from gmmtex.cli.tasks import Predictor, Request
+from gmmtex.cli.tasks.maps import rows_with_skipped
 from gmmtex.config.schema import Config
 from gmmtex.datasets.labelled import read_labelled
 from gmmtex.estimators.segmentation import SegmentationModel
-from gmmtex.estimators.streaming import for_each, pictures_of
+from gmmtex.estimators.streaming import for_each
 from gmmtex.experiments.segmentation import SegmentationResults, evaluate_segmenter
 from gmmtex.images.pictures import Picture
 from gmmtex.report.map_files import MapFolder
 from gmmtex.report.segmentation import print_segmentation, print_segmenter, write_maps, write_segmentation
-from gmmtex.report.tables import Rows
 from gmmtex.runtime.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -35,12 +35,11 @@ def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
     print_segmentation(write_segmentation(evaluate_segmenter(config, work), out, title), title)
 
 
-def predict(
-    model: Path, named: Iterable[tuple[str, Path]], maps: MapFolder | None, jobs: int, skip_bad: bool
-) -> tuple[Sequence[str], Rows]:
+def predictor(model: Path, request: Request) -> Predictor:
     loaded = SegmentationModel.read(model)
-    pictures = pictures_of(named, loaded.demands(skip_bad=skip_bad))
-    return ["path", *loaded.classes.names], for_each(partial(_row, loaded, maps), pictures, jobs)
+    rows = partial(for_each, partial(_row, loaded, request.maps), n_jobs=request.n_jobs)
+    demands = loaded.demands(skip_bad=request.skip_bad)
+    return Predictor(["path", *loaded.classes.names], partial(rows_with_skipped, rows, demands))
 
 
 def show_model(model: Path) -> None:
