@@ -24,8 +24,13 @@ Groups = Annotated[
     str | None,
     Option(
         metavar="RULE",
-        help="Keep together each sub-folder (folder), or names that share a pattern's (group).",
+        help="Keep together each sub-folder (folder), names that share a pattern's (group), or a column "
+        "of --labels. Copies and repeated shots always stay together, except with none.",
     ),
+]
+Labels = Annotated[
+    Path | None,
+    Option(metavar="CSV", exists=True, dir_okay=False, help="A table of path, label and, optionally, group."),
 ]
 
 
@@ -49,6 +54,18 @@ def evaluate(
         str | None, Option(metavar="10|0.8", help="Training images per class, or their share.")
     ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="Number of seeded splits.")] = None,
+    test: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", exists=True, file_okay=False, help="Test on this folder's images."),
+    ] = None,
+    folds: Annotated[
+        str | None, Option(metavar="K|groups", help="Test on each of K folds, or on each group, in turn.")
+    ] = None,
+    splits: Annotated[
+        Path | None,
+        Option(metavar="CSV", exists=True, dir_okay=False, help="A table of path, and split or fold."),
+    ] = None,
+    labels: Labels = None,
     task: TaskOption = None,
     config: ConfigOption = None,
     groups: Groups = None,
@@ -64,9 +81,11 @@ def evaluate(
     from gmmtex.cli.jobs import cache_for, job
     from gmmtex.runtime.workspace import Workspace
 
-    loaded = _config_for(
-        folder, task, config, set_, groups, skip_bad, {"splits.train": train, "splits.repeats": repeats}
-    )
+    protocols = {"dataset.test": test, "splits.folds": folds, "splits.file": splits}
+    if sum(choice is not None for choice in protocols.values()) > 1:
+        raise InputError("Give only one of --test, --folds and --splits.")
+    more = {"dataset.labels": labels, "splits.train": train, "splits.repeats": repeats, **protocols}
+    loaded = _config_for(folder, task, config, set_, groups, skip_bad, more)
     chosen, title = task_for(folder, task), folder.resolve().name
     with job(out, title, overwrite, scheduler) as draft:
         chosen.evaluate(loaded, Workspace(jobs, cache_for(no_cache)), draft, title)
@@ -76,6 +95,7 @@ def evaluate(
 def train(
     folder: Folder,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    labels: Labels = None,
     task: TaskOption = None,
     config: ConfigOption = None,
     groups: Groups = None,
@@ -91,7 +111,8 @@ def train(
     from gmmtex.runtime.storage import atomic_file
     from gmmtex.runtime.workspace import Workspace
 
-    chosen, loaded = task_for(folder, task), _config_for(folder, task, config, set_, groups, skip_bad, {})
+    loaded = _config_for(folder, task, config, set_, groups, skip_bad, {"dataset.labels": labels})
+    chosen = task_for(folder, task)
     with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
         chosen.train(loaded, Workspace(jobs, cache_for(no_cache)), draft)
     chosen.show_model(out)

@@ -9,12 +9,17 @@ from gmmtex.config.parts import SLOTS, Slot
 from gmmtex.config.recipes import RECIPES
 from gmmtex.config.schema import Config
 from gmmtex.config.yaml_text import parse_yaml
+from gmmtex.datasets.splits import PROTOCOLS
 from gmmtex.errors import InputError, suggest
 from gmmtex.limits import CONFIG_BYTES
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the repository's configs/ inside the package.
 STANDARD = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+PATHS = ("dataset.path", "dataset.test", "dataset.labels", "splits.file")
+PROTOCOL_KEYS = ("dataset.test", *(f"splits.{key}" for key in PROTOCOLS))
+"""Overriding one of these takes the place of the config's own protocol."""
 
 Overrides = Mapping[str, Any]
 """Values by dotted key, such as {"mixture.components": 3}."""
@@ -62,9 +67,9 @@ def _read(source: Path) -> dict[str, Any]:
         raise InputError(f"{source}: {error}.") from None
     if not isinstance(sections, dict):
         raise InputError(f"{source} holds no `key: value` lines. See {standard['kth']} for an example.")
-    dataset = sections.get("dataset")
-    if isinstance(dataset, dict) and isinstance(dataset.get("path"), str):
-        dataset["path"] = _absolute(dataset["path"], source.parent)
+    for name, _, field in (key.partition(".") for key in PATHS):
+        if isinstance(section := sections.get(name), dict) and isinstance(section.get(field), str):
+            section[field] = _absolute(section[field], source.parent)
     return sections
 
 
@@ -74,6 +79,8 @@ def _absolute(path: str | Path, base: Path) -> Path:
 
 def _overridden(sections: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     sections = dict(sections)
+    if any(overrides.get(key) for key in PROTOCOL_KEYS) and isinstance(sections.get("splits"), dict):
+        sections["splits"] = {key: value for key, value in sections["splits"].items() if key == "seed"}
     selectors = {f"{name}.{slot.selector}": slot for name, slot in SLOTS.items()}
     # Whole sections first, then choices of part or data, then their settings.
     for key in sorted(overrides, key=lambda key: ("." in key, key not in (*selectors, "dataset.path"))):
@@ -84,12 +91,13 @@ def _overridden(sections: dict[str, Any], overrides: Overrides) -> dict[str, Any
         section = SLOTS[name].section(sections.get(name), name) if name in SLOTS else sections.get(name) or {}
         if not isinstance(section, dict):
             raise InputError(f"{key}: {name} is {section!r}, which has no keys. Set {name} itself.")
+        if key in PATHS and isinstance(value, str | Path):
+            value = _absolute(value, Path())
         if key in selectors:
             section = _for_other_part(section, selectors[key], value)
         elif key == "dataset.name" and value:
             section = section | {"path": None}
-        elif key == "dataset.path" and isinstance(value, str | Path):
-            value = _absolute(value, Path())
+        elif key == "dataset.path" and isinstance(value, Path):
             section = _for_other_folder(section, value)
         sections[name] = section | {field: value}
     return sections
@@ -103,9 +111,11 @@ def _for_other_part(section: dict[str, Any], slot: Slot, name: object) -> dict[s
 
 
 def _for_other_folder(dataset: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The section without its public set, and without its classes if the folder has none of them."""
-    classes = dataset.get("classes")
-    are_foreign = isinstance(classes, list) and not any((folder / str(name)).is_dir() for name in classes)
+    """The section without its public set. That set's classes stay only if the folder has them all."""
+    classes, are_foreign = dataset.get("classes"), False
+    if isinstance(classes, list) and not dataset.get("labels"):
+        found = [any((folder / part / str(name)).is_dir() for part in ("", "train")) for name in classes]
+        are_foreign = not (all(found) if dataset.get("name") else any(found))
     return dataset | {"name": None, "classes": None if are_foreign else classes}
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 MARKER = ".gmmtex-output.json"
@@ -48,18 +48,21 @@ def opening_of(path: Path, size: int = 512) -> bytes:
         return file.read(size)
 
 
-def unmarked_output(folder: Path, names: list[str]) -> set[str]:
+def unmarked_output(folder: Path, names: list[str], marked: Iterable[str]) -> set[str]:
     """Which of the `names` in `folder` look like the output of release 0.1.0, which wrote no marker.
 
     That is enough to pass them over or move them aside, and never to delete them.
     """
+    names = list(set(names) - {file.partition("/")[0] for file in marked})
     found = {name for name in names if _UNMARKED_FILES.fullmatch(name)}
     for page in {"report.html", "similar.html"}.intersection(names):
         if " · gmmtex</title>".encode() in opening_of(folder / page, 1024):
             found.add(page)
     if "splits.npz" in found:
-        found |= {"quadrants", "whole"}
-    if "report.html" in found and (folder / "paper/results.json").is_file():  # the demo
+        found |= {
+            name for name in ("quadrants", "whole") if any(folder.glob(f"{name}/*/*-image0-region0.png"))
+        }
+    if "report.html" in found and (folder / "images/brick/brick-area-1").is_dir():  # the demo
         found |= {"images", "paper"}
     for stem in "compare", "table1":
         if f"{stem}.md" in found:

@@ -127,7 +127,7 @@ def _publish(output: Output, name: str, overwrite: bool) -> None:
 def _users_folders(out: Path, names: list[str]) -> list[Path]:
     """The folders among `names` that hold files, and none of gmmtex's."""
     ours = {file.partition("/")[0] for file in read_marker(out)}
-    ours |= unmarked_output(out, [path.name for path in out.iterdir()])
+    ours |= unmarked_output(out, [path.name for path in out.iterdir()], ours)
     return [out / n for n in names if n not in ours and (out / n).is_dir() and any(files_below(out, n))]
 
 

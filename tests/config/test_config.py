@@ -86,7 +86,7 @@ MISTAKES = {
     "dataset: {name: umd, path: x}": "not both",
     "dataset: {resize: 200}": "dataset.resize: give a list",
     "dataset: {groups: folders}": "dataset.groups: give 'folder'",
-    "dataset: {groups: '(x'}": "no regular expression",
+    "dataset: {groups: '(x'}": "or a regular expression",
     "dataset: kth-tips": "dataset: give `key: value` pairs",
     "splits: {repaets: 2}": "Did you mean 'repeats'",
     "splits: {repeats: 0}": "splits.repeats",

@@ -4,22 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from gmmtex.datasets.collection import Collection
+from gmmtex.datasets.dataset import Dataset
+from gmmtex.datasets.splits import Splits
 from gmmtex.errors import InputError
-from gmmtex.features.regions import quadrants
-from gmmtex.images.pictures import Demands
-from gmmtex.images.preparation import Preparation
+from tests.datasets.reading import collect, demands, group_of
 from tests.textures import CLASSES, texture, write_textures
-
-
-def collect(root, classes=None, groups=None, skip_bad=False):
-    return Collection.from_folder(root, classes, groups, Demands(Preparation(), quadrants, 12, skip_bad), 1)
-
-
-def group_of(collection):
-    return {
-        picture.name: group for picture, group in zip(collection.pictures, collection.groups, strict=True)
-    }
 
 
 def test_stray_files_are_ignored_and_others_are_counted_in_one_line(textures, caplog):
@@ -41,7 +30,7 @@ def test_stray_files_are_ignored_and_others_are_counted_in_one_line(textures, ca
     (textures / "notes.txt").touch()
     (textures / "grain/a.psd").touch()
     assert collect(textures).classes == CLASSES
-    assert [record.getMessage()[:21] for record in caplog.records] == ["Passed over 2 file(s)"]
+    assert [record.getMessage()[:16] for record in caplog.records] == ["Left out 2 files"]
 
 
 def test_one_message_names_every_bad_image(textures):
@@ -57,7 +46,7 @@ def test_folders_that_cannot_be_classified_are_refused(textures):
     with pytest.raises(InputError, match="no class folders"):
         collect(textures / "blobs")
     with pytest.raises(InputError, match="Did you mean 'grain'"):
-        collect(textures, ["blobs", "grian"])
+        collect(textures, classes=["blobs", "grian"])
     (textures / "void").mkdir()
     with pytest.raises(InputError, match=r"No images in .*void"):
         collect(textures)
@@ -90,27 +79,51 @@ def test_copies_share_a_group(tmp_path, caplog):
     assert groups["blobs/0.png"] == groups["grain/crossed.png"]
     assert groups["streaks/1.png"] == groups["streaks/saved.jpg"] == groups["streaks/larger.png"]
     assert len(set(groups.values())) == 18
-    assert "1 of them join different classes" in caplog.text
+    assert "different classes" in caplog.text
 
 
-def test_shots_of_one_scene_are_not_taken_for_copies(textures):
+def test_a_class_that_is_one_specimen_cannot_be_tested(textures, caplog):
     for seed in range(6):
         noise = np.random.default_rng(seed).normal(size=(64, 64))
         cv2.imwrite(str(textures / f"blobs/{seed}.png"), (texture("grain", 77) + noise).astype(np.uint8))
-    assert not collect(textures).duplicates
+    collection = collect(textures)
+    assert collection.untestable == {"blobs": "its 6 images are copies or shots of one specimen"}
+    Splits().draw(collection)
+    assert "never tested: blobs (its 6 images" in caplog.text
+    assert collect(textures, groups="none").n_groups == 18
 
 
-def test_groups_come_from_a_pattern_or_from_sub_folders(textures):
+def test_the_pages_of_a_stack_are_a_group(textures):
+    cv2.imwritemulti(str(textures / "grain/stack.tif"), [texture("grain", seed) for seed in (50, 51, 52)])
+    collection = collect(textures)
+    assert (len(collection.pictures), collection.n_groups) == (21, 19)
+
+
+def test_a_public_set_keeps_its_protocol(textures, monkeypatch):
+    monkeypatch.setenv("GMMTEX_DATA", str(textures.parent))
+    cv2.imwrite(str(textures / "grain/turned.png"), texture("grain", 0).T)
+    (textures / "blobs").rename(textures / "cotton")
+    (textures / "grain").rename(textures / "linen")
+    root = textures.rename(textures.parent / "kth-tips")
+    assert Dataset(name="kth-tips", classes=("cotton", "linen")).read(demands(), 1).n_groups == 13
+    assert collect(root, classes=["cotton", "linen"]).n_groups == 12
+
+
+def test_groups_come_from_a_pattern_or_from_sub_folders(textures, caplog):
+    for path in list(textures.glob("*/*")):
+        path.rename(path.with_stem(f"{path.stem}-{path.parent.name}"))
+    assert collect(textures, groups="(.*)").n_groups == 18
+    assert "a group of its own" in caplog.text
     assert len(set(collect(textures, groups=r"^(\d)").groups)) == 6
-    with pytest.raises(InputError, match=r"is not in the name of blobs/0\.png"):
+    with pytest.raises(InputError, match=r"is not in the name of blobs/0-blobs\.png"):
         collect(textures, groups="(.*)_crop")
     with pytest.raises(InputError, match="need sub-folders"):
         collect(textures, groups="folder")
     (textures / "blobs/specimen").mkdir()
-    for name in "0.png", "1.png":
+    for name in "0-blobs.png", "1-blobs.png":
         (textures / "blobs" / name).rename(textures / "blobs/specimen" / name)
     groups = group_of(collect(textures, groups="folder"))
-    assert groups["blobs/specimen/0.png"] == groups["blobs/specimen/1.png"]
+    assert groups["blobs/specimen/0-blobs.png"] == groups["blobs/specimen/1-blobs.png"]
     assert len(set(groups.values())) == 17
 
 
