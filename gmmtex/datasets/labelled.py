@@ -10,9 +10,10 @@ import numpy as np
 from gmmtex.arrays import Indices
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.dataset import Dataset
-from gmmtex.datasets.groups import group_keys
+from gmmtex.datasets.groups import UNGROUPED, group_keys
 from gmmtex.datasets.label_folders import has_label_images, paired_files
 from gmmtex.datasets.label_images import Classes, LabelImage, Runs, classes_of, read_label_images
+from gmmtex.datasets.layout import Entry
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Demands, Picture
@@ -94,8 +95,11 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
         logger.warning("Left out, as nothing is labelled there: %s.", listed(empty))
     if not (named := [pair.image for pair in pairs if pair.labels[0] not in empty]):
         raise InputError(f"Nothing is labelled in {dataset.path}. Mark two or more classes.")
-    keys = group_keys([name for name, _ in named], dataset.groups)
-    collection = Collection.from_sources(named, [0] * len(named), ["images"], keys, demands, n_jobs)
+    entries = [Entry(name, path, tuple(name.split("/")[1:-1])) for name, path in named]
+    keys, find_shots = group_keys(entries, dataset.groups), dataset.groups != UNGROUPED
+    collection = Collection.from_sources(
+        named, [0] * len(named), ["images"], keys, demands, n_jobs, find_shots=find_shots
+    )
     return collection, Labelled.of(collection.pictures, [_stack_of(p, stacks) for p in collection.pictures])
 
 
