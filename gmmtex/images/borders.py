@@ -14,7 +14,7 @@ from gmmtex.images.levels import sample_of
 from gmmtex.images.page import Values
 
 SMALLEST_SIDE = 16
-SAMPLES = 192  # along each line
+SAMPLES = 96  # along each line
 TOLERANCE = 0.1  # of a line's difference from the middle of the image
 FLAT = 0.9  # the share of a flat line's pixels that are within the tolerance
 DEEPEST_SINGLE, DEEPEST_PAIRED = 0.36, 0.42  # of the image's height
@@ -51,6 +51,11 @@ def _grey(values: Values) -> Floats:
     )
 
 
+def _quantile(values: Floats, share: float = 0.5) -> float:
+    """NumPy's own takes many times as long on so few values."""
+    return float(np.sort(values, axis=None)[int(share * values.size)])
+
+
 def _flat_edges(values: Values) -> list[bool]:
     """Whether the top, bottom, left and right lines are half flat. This settles most images at a glance."""
     rows, columns = (np.arange(32) * side // 32 for side in values.shape[:2])
@@ -59,7 +64,7 @@ def _flat_edges(values: Values) -> list[bool]:
     lines.sort()
     spreads = (lines[:4, 18:] - lines[:4, :14]).min(axis=1)
     differences = np.abs(lines[:4, 16:17] - lines[4:].ravel()).sum(axis=1) / 64
-    return (spreads <= 2 * TOLERANCE * differences).tolist()
+    return (spreads <= TOLERANCE * differences).tolist()
 
 
 def _depths(values: Values) -> tuple[int, int]:
@@ -89,7 +94,11 @@ def _band(lines: Floats, flatness: Floats, evenness: Floats, is_8_bit: bool) -> 
     is_even = np.cumsum(evenness[:reach]) >= 0.6 * np.arange(1, reach + 1)
     for flat in (np.flatnonzero(is_flat[:-1] & ~is_flat[1:] & is_even) + 1).tolist()[:-4:-1]:
         if depth := _sharp_end(lines, flat):
-            level = float(np.median(lines[:flat]))
+            level = _quantile(lines[:flat])
+            # A road or a wall is never quite even. A scanner's black is not either.
+            is_exact = (lines[:flat, 1:] == lines[:flat, :-1]).mean(axis=1).max() > 0.6
+            if not is_exact and level > _quantile(lines[depth : 2 * len(lines) // 3], 0.02):
+                continue
             is_shallow = depth <= DEEPEST_SINGLE * len(lines)
             return Band(depth, level, is_shallow and _is_artificial(lines, flat, level, is_8_bit))
     return Band(0, 0, False)
@@ -97,18 +106,22 @@ def _band(lines: Floats, flatness: Floats, evenness: Floats, is_8_bit: bool) -> 
 
 def _sharp_end(lines: Floats, flat: int) -> int:
     """Where the band whose flat lines end at `flat` meets the texture; 0 if it fades or is ragged."""
-    distances = np.abs(lines[flat - 1 : flat + 48] - np.median(lines[flat - 1]))
-    contrast = np.quantile(distances[1:], 0.6)
+    distances = np.abs(lines[flat - 1 : flat + 48] - _quantile(lines[flat - 1]))
+    contrast = _quantile(distances[1:, ::4], 0.6)
     equal = (distances[:2] == 0).mean(axis=1)
     if equal[0] >= FLAT and equal[1] < 0.3 and distances[1].mean() > contrast / 3:
         return flat
     near = (distances <= contrast / 3).mean(axis=1)
     # Lettering and JPEG's ripples may reach the band's inner edge.
-    last = int(np.argmin(near > max(0.6, np.median(near) + 0.15))) - 1
+    last = int(np.argmin(near > max(0.6, _quantile(near) + 0.15))) - 1
     inside = last + 1 + BLURRED_LINES
-    if last < 0 or inside >= len(near) or near[inside] > min(np.median(near[inside:]) + 0.2, 0.6):
+    if (
+        last < 0
+        or inside >= len(near)
+        or near[inside] > min(_quantile(near[inside:]) + 0.2, near[last] - 0.35)
+    ):
         return 0
-    step = distances[inside].mean() - np.median(distances[last])
+    step = distances[inside].mean() - _quantile(distances[last])
     return flat + last if step > 0.55 * distances[inside:].mean() else 0
 
 

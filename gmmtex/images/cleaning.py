@@ -1,13 +1,14 @@
 """From a stored page to the part of it that is texture."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gmmtex.arrays import Bools
 from gmmtex.errors import InputError, counted
 from gmmtex.images.borders import inside_borders
+from gmmtex.images.corners import outside_black_corners
 from gmmtex.images.filling import filled
 from gmmtex.images.image import Box, Image
 from gmmtex.images.levels import Levels, kind_of, levels_of, narrowed
@@ -36,13 +37,12 @@ def clean(page: Page, preparation: Preparation) -> Cleaned:
     digest = digest_of(values, valid)
     image = Image(values, valid)
     image = image.crop(preparation.crop.box(*values.shape[:2])) if preparation.crop else image
-    if image.valid is not None:
-        image = image.crop(_bounds(image.valid))
-    if (valid := both(image.valid, None)) is not None:
-        image = Image(filled(image.pixels, valid), valid, image.origin)
+    image = _filled(image)
     pixels, hot = image.pixels, NOWHERE
     if preparation.clean:
         image = image.crop(inside_borders(image.pixels))
+        if (valid := outside_black_corners(image.pixels)) is not None:
+            image = _filled(replace(image, valid=both(image.valid, valid)))
         pixels, hot = repair_hot_pixels(image.pixels)
     image = Image(np.ascontiguousarray(pixels), both(image.valid, None), image.origin)
     return Cleaned(
@@ -61,6 +61,14 @@ def digest_of(values: Values, valid: Bools | None = None) -> str:
 
 def _zeroed(values: Values, valid: Bools) -> Values:
     return np.where(valid if values.ndim == 2 else valid[..., None], values, values.dtype.type(0))
+
+
+def _filled(image: Image) -> Image:
+    """The part that holds valid pixels, with stand-ins for the others."""
+    if image.valid is not None:
+        image = image.crop(_bounds(image.valid))
+    valid = both(image.valid, None)
+    return image if valid is None else Image(filled(image.pixels, valid), valid, image.origin)
 
 
 def _bounds(valid: Bools) -> Box:

@@ -67,7 +67,7 @@ def repair_hot_pixels(values: Values) -> tuple[Values, Places]:
     They are few, far outside the range of all other pixels, and alone or in pairs. A lens blurs a real speck
     over its neighbours, so that stays.
     """
-    if values.dtype == np.uint8 and not _has_room(values):
+    if values.dtype == np.uint8 and not _has_outliers(values):
         return values, NOWHERE
     height, width = values.shape[:2]
     most = FEW + height * width // 2000
@@ -78,9 +78,9 @@ def repair_hot_pixels(values: Values) -> tuple[Values, Places]:
         spared = FEW + len(sample) // 500
         low, high = float(sample[spared]), float(sample[-1 - spared])
         margin = max(MARGIN * (high - low), LEAST_MARGIN if values.dtype.kind == "u" else 0)
-        if low == high or (low - margin <= plane.min() and plane.max() <= high + margin):
+        if low == high or (low - margin <= float(plane.min()) and float(plane.max()) <= high + margin):
             continue
-        outside = (plane < low - margin) | (plane > high + margin)
+        outside = (plane < np.float64(low - margin)) | (plane > np.float64(high + margin))
         if np.count_nonzero(outside) > most:
             continue
         rows, columns = np.nonzero(outside)
@@ -100,9 +100,13 @@ def repair_hot_pixels(values: Values) -> tuple[Values, Places]:
     return repaired, tuple(np.array(sorted(places)).T) if places else NOWHERE
 
 
-def _has_room(values: Values) -> bool:
-    """Whether 8 bits leave room for a hot pixel. This settles most images at a glance."""
+def _has_outliers(values: Values) -> bool:
+    """Whether an 8-bit image may hold a hot pixel. This settles most images at a glance."""
     sample = np.sort(sample_of(values, 16).reshape(-1, math.prod(values.shape[2:])), axis=0, kind="stable")
     spared = min(2, len(sample) // 2)
-    ranges = zip(sample[spared].tolist(), sample[-1 - spared].tolist(), strict=True)
-    return any(max(low, 255 - high) > MARGIN * (high - low) for low, high in ranges)
+    ranges = list(zip(sample[spared].tolist(), sample[-1 - spared].tolist(), strict=True))
+
+    def reaches_beyond(least: int, most: int) -> bool:
+        return any(max(lo - least, most - hi) > max(MARGIN * (hi - lo), LEAST_MARGIN) for lo, hi in ranges)
+
+    return reaches_beyond(0, 255) and reaches_beyond(int(values.min()), int(values.max()))

@@ -1,6 +1,5 @@
 """TIFF files: which planes make a picture, and what their samples mean."""
 
-import logging
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,9 +21,6 @@ PLAIN = {
     PHOTOMETRIC[name]
     for name in ("MINISWHITE", "MINISBLACK", "RGB", "PALETTE", "SEPARATED", "CFA", "LINEAR_RAW")
 }
-
-_logger = logging.getLogger("tifffile")
-_logger.setLevel(_logger.level or logging.CRITICAL)  # its remarks on odd tags would bury our messages
 
 
 def tiff_pages(path: Path, start: int, indices: bool) -> Iterator[Page]:

@@ -94,6 +94,19 @@ def test_missing_data_is_invalid_and_spoils_no_range(dtype, code):
     assert picture.left_out == f"{np.count_nonzero(~CORNER):,} pixels without data"
 
 
+@pytest.mark.parametrize(
+    "hole", [~CORNER, np.hypot(ROWS - 48, COLUMNS - 64) > 56, (ROWS > 70) & (COLUMNS > 60)]
+)
+@pytest.mark.parametrize("values", [GREY, RGB, GREY.astype("u2") * 9 + 5000, (GREY - 127.5) / 1e9])
+def test_black_corners_are_invalid(hole, values):
+    spoilt = values.copy()
+    spoilt[hole] = 0
+    picture = picture_of(spoilt)
+    valid = picture.place(picture.image(PixelFormat()).valid, False)
+    assert not valid[hole].any()
+    assert valid[~hole].mean() > 0.99
+
+
 def test_declared_holes_are_one_picture_whatever_lies_beneath(tmp_path):
     Image.fromarray(np.dstack([with_corner(GREY, 7), CORNER * np.uint8(255)])).save(tmp_path / "a.png")
     tifffile.imwrite(
