@@ -1,11 +1,13 @@
-"""Weights for sets of scores, fitted so that the softmax of their sum predicts the true classes."""
+"""The temperature at which the softmax of some scores best predicts the true classes."""
 
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 
 SCALE = 25.0
-"""The standard deviation of the weights' prior. It keeps them finite when the scores make no mistake."""
+"""The standard deviation of the inverse temperature's prior, for scores that make no mistake."""
+TEMPERATURES = 1e-3, 100.0
+"""At the highest, scores that tell nothing give nearly even probabilities, still in the scores' order."""
 
 
 def log_softmax(logits: Floats) -> Floats:
@@ -13,18 +15,12 @@ def log_softmax(logits: Floats) -> Floats:
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
-def fit_weights(scores: Floats, truth: Indices, importance: Floats) -> tuple[Floats, Floats]:
-    """The most probable weights ≥ 0 for scores (sets, images, classes), and each image's loss in nats."""
-    from scipy.optimize import minimize
-
-    rows = np.arange(len(truth))
-
-    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(np.tensordot(weights, scores, 1))
-        errors = np.exp(logs)
-        errors[rows, truth] -= 1
-        loss = weights @ weights / (2 * SCALE**2) - importance @ logs[rows, truth]
-        return float(loss), weights / SCALE**2 + np.tensordot(scores, errors * importance[:, None], 2)
-
-    best = minimize(loss_and_gradient, np.ones(len(scores)), jac=True, bounds=[(0, None)] * len(scores))
-    return best.x, -importance * log_softmax(np.tensordot(best.x, scores, 1))[rows, truth]
+def fit_temperature(scores: Floats, truth: Indices, importance: Floats) -> tuple[float, float]:
+    """The most probable temperature for scores (images, classes), and the penalised log loss in nats."""
+    rows, (low, high) = np.arange(len(truth)), TEMPERATURES
+    for _ in range(24):  # the loss is convex in the inverse temperature, so its slope changes sign once
+        temperature = (low * high) ** 0.5
+        logs = log_softmax(scores / temperature)
+        slope = importance @ ((np.exp(logs) * scores).sum(axis=1) - scores[rows, truth])
+        low, high = (temperature, high) if slope + 1 / (temperature * SCALE**2) > 0 else (low, temperature)
+    return temperature, float(0.5 / (temperature * SCALE) ** 2 - importance @ logs[rows, truth])

@@ -20,14 +20,14 @@ def test_recovers_the_probabilities_that_drew_the_labels():
     np.testing.assert_allclose(probabilities(calibration, held_out), true, atol=0.03)
 
 
-def test_faultless_held_outleave_doubt_about_a_close_call():
+def test_faultless_scores_leave_doubt_about_a_close_call():
     labels = np.arange(40) % 2
     calibration, held_out = calibrated(np.eye(2)[labels], labels)
     assert probabilities(calibration, held_out).max(axis=1).min() > 0.99
     assert probabilities(calibration, Scores(np.array([[0.55, 0.45]]), np.zeros(1))).max() < 0.8
 
 
-def test_useless_held_outgive_even_probabilities_in_their_own_order():
+def test_useless_scores_give_even_probabilities_in_their_own_order():
     labels = np.arange(40) % 2
     chances = probabilities(*calibrated(np.eye(2)[1 - labels], labels))
     np.testing.assert_allclose(chances, 0.5, atol=0.01)
@@ -47,3 +47,12 @@ def test_false_alarms_are_as_rare_as_promised(held, least):
     new = Scores(np.zeros((1000, 2)), rng.normal(size=1000))
     trials = (calibrated(np.eye(2)[labels], labels, rng.normal(size=held))[0] for _ in range(100))
     assert least < np.mean([unfamiliar(calibration, new) for calibration in trials]) < 1.2 * FALSE_ALARMS
+
+
+def test_a_rare_class_whose_images_lie_further_apart_has_its_own_threshold():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [150, 5])
+    new = Scores(np.tile([0, 1], (1000, 1)), rng.normal(4, 2, 1000))
+    trials = (
+        calibrated(np.eye(2)[labels], labels, rng.normal(4 * labels, 1 + labels))[0] for _ in range(100)
+    )
+    assert np.mean([unfamiliar(calibration, new) for calibration in trials]) < 0.15

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge as ScikitRidge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.class_weight import compute_sample_weight
 
-from gmmtex.heads.gallery import bounded_plan
+from gmmtex.heads.evidence import kernel_weights
+from gmmtex.heads.gallery import Plan, bounded_plan
 from gmmtex.heads.kernel_ridge import KernelRidge
-from gmmtex.heads.ridge import Samples, fit_ridge
+from gmmtex.heads.ridge import fit_ridge
 
 REGIONS = 2
 
@@ -44,33 +46,47 @@ LABELS = np.arange(60) % 3
 
 
 def test_fit_and_held_out_values_agree_with_refitting_in_scikit_learn():
-    labels, groups, everything = np.arange(30) % 5 % 3, np.arange(30) // 4, np.arange(30)
-    x, y = np.random.default_rng(0).normal(size=(30, 3)), np.eye(3)[labels] - 1 / 3
-    samples = Samples(labels, groups, lambda a: cdist(x[a], x, "sqeuclidean"), everything, everything)
-    model, weights = fit_ridge(samples, width=2, ridge=0.1), compute_sample_weight("balanced", labels)
-    peer = ScikitRidge(alpha=0.1, kernel="rbf", gamma=1 / (2 * model.typical))
+    labels, groups, everything = np.arange(30) % 5 % 3, np.arange(30) % 8, np.arange(30)
+    x, y = np.random.default_rng(0).normal(size=(60, 3)), np.eye(3)[labels.repeat(2)] - 1 / 3
+    plan, weights = (
+        Plan(everything, everything, everything),
+        compute_sample_weight("balanced", labels).repeat(2),
+    )
+    model = fit_ridge(rbf_kernel(x, gamma=0.1), None, labels, groups, plan, 0.1)
+    peer = ScikitRidge(alpha=0.1, kernel="rbf", gamma=0.1)
     np.testing.assert_allclose(model.coefficients, peer.fit(x, y, weights).dual_coef_, atol=1e-9)
     for group in np.unique(groups):
-        out = groups == group
-        expected = peer.fit(x[~out], y[~out], weights[~out]).predict(x[out])
-        np.testing.assert_allclose(model.held_values[out], expected, atol=1e-9)
-        nearest = cdist(x[out], x[~out], "sqeuclidean").min(axis=1)
-        np.testing.assert_allclose(model.held_nearest[out] * model.typical, nearest)
+        out = groups.repeat(2) == group
+        expected = peer.fit(x[~out], y[~out], weights[~out]).predict(x[out]).reshape(-1, 2, 3).mean(axis=1)
+        np.testing.assert_allclose(model.held_values[groups == group], expected, atol=1e-9)
 
 
 def test_low_rank_solves_its_normal_equations():
-    labels, gallery, held = np.arange(2500) % 2, np.arange(12), np.arange(2000, 2500)
+    labels, plan = np.arange(2500) % 2, Plan(np.arange(2500), np.arange(12), np.arange(2000, 2500))
     x, y = np.random.default_rng(0).normal(size=(2500, 8)), np.eye(2)[labels] - 0.5
-    samples = Samples(
-        labels, np.arange(2500), lambda a: cdist(x[a], x[gallery], "sqeuclidean"), gallery, held
-    )
-    model = fit_ridge(samples, width=1, ridge=0.5)
-    kernel = np.exp(-cdist(x, x[gallery], "sqeuclidean") / model.typical)
+    kernel = rbf_kernel(x, x[plan.gallery], gamma=0.06)
+    model = fit_ridge(kernel[plan.gallery], kernel.__getitem__, labels, plan.rows, plan, 0.5)
     without, final = (
         np.linalg.solve(k.T @ k + 0.005 * np.eye(12), k.T @ y[: len(k)]) for k in (kernel[:2000], kernel)
     )
     np.testing.assert_allclose(model.coefficients, final, atol=1e-7)
-    np.testing.assert_allclose(model.held_values, kernel[held] @ without, atol=1e-7)
+    np.testing.assert_allclose(model.held_values, kernel[plan.held] @ without, atol=1e-7)
+
+
+def test_the_weights_of_kernels_are_those_that_drew_the_targets():
+    rng = np.random.default_rng(0)
+    kernels = np.stack([rbf_kernel(rng.normal(size=(60, 3))) for _ in range(3)])
+    covariance = 0.7 * kernels[0] + 0.3 * kernels[2] + 0.1 * np.eye(60)
+    targets = rng.multivariate_normal(np.zeros(60), covariance, 300).T
+    weights, noise = kernel_weights(kernels, targets, 1e-3)
+    np.testing.assert_allclose([*weights, noise], [0.7, 0, 0.3, 0.1], atol=0.03)
+
+
+def test_a_view_that_only_tells_specimens_apart_is_dropped():
+    groups = np.arange(60) % 15
+    points = views_of(LABELS, [0, 0, 3], 0)
+    points[1] = views_of(LABELS[:15], [0], 1)[0, groups.repeat(REGIONS)] + 0.01 * points[1]
+    assert list(Fitted(points, LABELS, groups).head.view_weights_) == ["0", "2"]
 
 
 def test_many_images_keep_a_bounded_gallery_and_their_accuracy():
