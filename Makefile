@@ -3,9 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 GMMTEX := $(BIN)/gmmtex
 PUBLISHED := results/published
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
+DEVELOPMENT := .[cluster,neural,pretrained,dev]
+PIP := $(BIN)/python -m pip install --quiet --only-binary :all:
+# Nothing is compiled: where the locked versions have no wheels, the newest that do are taken.
+install = $(PIP) --constraint requirements.lock --editable "$(1)" 2> .venv/locked.log || \
+	{ echo "The locked versions do not install here (.venv/locked.log). Taking others."; $(PIP) --editable "$(1)"; }
 
-.PHONY: demo test lint pytest smoke check-install bench peers lock reproduce-table1 reproduce-measures \
+.PHONY: demo test lint pytest smoke check-install test-lowest bench peers lock reproduce-table1 reproduce-measures \
 	reproduce-records reproduce-ablation reproduce-confidence reproduce-density
 
 demo: .venv/base
@@ -30,6 +34,14 @@ check-install: .venv/dev
 
 pytest: .venv/dev
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The tests again, at the lowest versions that pyproject.toml allows of what gmmtex itself needs.
+test-lowest: .venv/dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip compile pyproject.toml --extra cluster --extra neural --extra pretrained --resolution lowest-direct \
+		--only-binary :all: --quiet --output-file build/lowest/versions.txt
+	$(BIN)/uv pip install --quiet --python build/lowest --constraint build/lowest/versions.txt --editable "$(DEVELOPMENT)"
+	GMMTEX_OFFLINE=1 build/lowest/bin/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 reproduce-table1: .venv/base
 	$(GMMTEX) table1 --out $(PUBLISHED)/table1 --overwrite
@@ -57,17 +69,17 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/base: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) .
+	$(call install,.)
 	touch $@
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) ".[cluster,neural,dev]"
+	$(call install,$(DEVELOPMENT))
 	touch .venv/base $@
 
 # Further rivals for the benchmark and the table of records, DINOv2-small among them.
 peers: .venv/peers
 
 .venv/peers: .venv/dev
-	$(INSTALL) ".[peers]"
+	$(call install,.[peers])
 	$(BIN)/python -m pip install --quiet --no-deps gmm-gpu==0.2.8 # it asks for NumPy 1, and works with 2
 	touch $@

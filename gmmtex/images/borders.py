@@ -56,6 +56,11 @@ def _quantile(values: Floats, share: float = 0.5) -> float:
     return float(np.sort(values, axis=None)[int(share * values.size)])
 
 
+def _middle(lines: Floats) -> Floats:
+    height, width = lines.shape
+    return sample_of(lines[height // 3 : -height // 3, width // 3 : -width // 3], 16)
+
+
 def _flat_edges(values: Values) -> list[bool]:
     """Whether the top, bottom, left and right lines are half flat. This settles most images at a glance."""
     rows, columns = (np.arange(32) * side // 32 for side in values.shape[:2])
@@ -72,7 +77,7 @@ def _depths(values: Values) -> tuple[int, int]:
     height = len(values)
     lines = _grey(values[:, :: values.shape[1] // SAMPLES | 1])
     width = lines.shape[1]
-    middle = np.sort(sample_of(lines[height // 3 : -height // 3, width // 3 : -width // 3], 16), axis=None)
+    middle = np.sort(_middle(lines), axis=None)
     levels = np.sort(lines)[:, width // 2, None]
     differences = np.sort(np.abs(levels - middle[np.arange(16) * len(middle) // 16]))[:, 10:11]
     deviations = np.abs(lines - levels)
@@ -97,7 +102,7 @@ def _band(lines: Floats, flatness: Floats, evenness: Floats, is_8_bit: bool) -> 
             level = _quantile(lines[:flat])
             # A road or a wall is never quite even. A scanner's black is not either.
             is_exact = (lines[:flat, 1:] == lines[:flat, :-1]).mean(axis=1).max() > 0.6
-            if not is_exact and level > _quantile(lines[depth : 2 * len(lines) // 3], 0.02):
+            if not is_exact and level > _quantile(_middle(lines), 0.02):
                 continue
             is_shallow = depth <= DEEPEST_SINGLE * len(lines)
             return Band(depth, level, is_shallow and _is_artificial(lines, flat, level, is_8_bit))
