@@ -5,6 +5,7 @@ and only the base dependencies are there.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,15 +26,16 @@ def run(*command: object, cwd: Path, **environment: str) -> str:
     ).stdout
 
 
-def install(source: object, scratch: Path) -> Path:
-    """The package's folder in a new environment. numba can cache nothing there, even as root."""
-    run(find_uv_bin(), "venv", "--quiet", "--python", sys.executable, "env", cwd=scratch)
+def install(source: object, scratch: Path) -> None:
+    """Replace the environment's gmmtex by one in whose folder nothing can be cached, even by root."""
+    for earlier in scratch.glob("env/lib/*/site-packages/gmmtex*"):
+        shutil.rmtree(earlier)
     options = "--python", "env", "--constraint", ROOT / "requirements.lock"
     run(find_uv_bin(), "pip", "install", "--quiet", *options, source, cwd=scratch)
     [package] = scratch.glob("env/lib/*/site-packages/gmmtex")
+    assert (package / "py.typed").exists()
     for marker in package.rglob("__init__.py"):
         marker.with_name("__pycache__").touch()
-    return package
 
 
 def stand_in_for_kth(images: Path, data: Path) -> None:
@@ -44,31 +46,36 @@ def stand_in_for_kth(images: Path, data: Path) -> None:
         (data / "kth-tips" / name).symlink_to(area)
 
 
-def check(source: object, scratch: Path) -> None:
-    scratch.mkdir()
+def gmmtex(scratch: Path, *arguments: object) -> str:
     places = {"XDG_CACHE_HOME": "cache", "GMMTEX_CACHE": "cache", "GMMTEX_DATA": "data"}
     variables = {name: str(scratch / place) for name, place in places.items()}
+    command = scratch / "env/bin/gmmtex", *arguments
+    return run(*command, cwd=scratch, NUMBA_CPU_NAME="generic", GMMTEX_OFFLINE="1", **variables)
 
-    def gmmtex(*arguments: object) -> str:
-        command = scratch / "env/bin/gmmtex", *arguments
-        return run(*command, cwd=scratch, NUMBA_CPU_NAME="generic", GMMTEX_OFFLINE="1", **variables)
 
-    assert (install(source, scratch) / "py.typed").exists()
-    assert "default recipe" in gmmtex("demo", "--out", "demo")
-    assert "report.html" in gmmtex("evaluate", "demo/images", "--groups", "folder", "--repeats", 2)
+def check_wheel(scratch: Path) -> None:
+    run(find_uv_bin(), "build", "--quiet", "--wheel", "--out-dir", scratch, ROOT, cwd=scratch)
+    install(next(scratch.glob("*.whl")), scratch)
+    assert "default recipe" in gmmtex(scratch, "demo", "--out", "demo")
     stand_in_for_kth(scratch / "demo/images", scratch / "data")
-    table = gmmtex("table1", "--set", "splits.repeats=2")
+    table = gmmtex(scratch, "table1", "--set", "splits.repeats=2")
     assert "Matched components" in table
     assert "not measured" in table
+
+
+def check_git_url(scratch: Path) -> None:
+    """It finds the wheel's dependencies and compiled code in place, so it adds only seconds."""
+    install(f"git+{ROOT.as_uri()}", scratch)
+    assert "report.html" in gmmtex(scratch, "evaluate", "demo/images", "--groups", "folder", "--repeats", 2)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        run(find_uv_bin(), "build", "--quiet", "--wheel", "--out-dir", scratch, ROOT, cwd=scratch)
-        check(next(scratch.glob("*.whl")), scratch / "wheel")
+        run(find_uv_bin(), "venv", "--quiet", "--python", sys.executable, "env", cwd=scratch)
+        check_wheel(scratch)
         if (ROOT / ".git").exists():
-            check(f"git+{ROOT.as_uri()}", scratch / "git")
+            check_git_url(scratch)
     print("gmmtex installs and runs outside the checkout.")
 
 

@@ -64,7 +64,7 @@ def main() -> None:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         report_error(f"{cause}. Check the path, its permissions and the free space, then run again.")
     except MemoryError:
-        report_error("Out of memory. Use fewer --jobs, smaller images (dataset.resize) or smaller settings.")
+        report_error("Out of memory. Use fewer --jobs, smaller images (dataset.scale) or smaller settings.")
     finally:
         gc.freeze()  # spares the interpreter a last walk over numba's objects
     sys.exit(1)

@@ -247,4 +247,4 @@ def _check_size(region: Pixels, side: int, left_out: str, *, is_whole: bool) -> 
     if min(height, width) < side:
         found = f"{'it has' if is_whole else 'its quadrants have'} {width}×{height} pixels"
         found += f" without {left_out}" if left_out else ""
-        raise InputError(f"{found}, below the {side}×{side} patch; use a smaller patch or dataset.resize")
+        raise InputError(f"{found}, below the {side}×{side} patch; use a smaller patch or dataset.scale")

@@ -1,9 +1,11 @@
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
 from PIL import Image
 
+from gmmtex import TextureClassifier
 from gmmtex.errors import InputError
 from gmmtex.images.pixel_format import PixelFormat
 from tests.images.helpers import (
@@ -193,3 +195,28 @@ def test_nothing_is_left_out_of_the_benchmarks():
     pictures = surveyed(paths).pictures
     assert not [picture.name for picture in pictures if picture.left_out]
     assert all(same(p.pixels(), cv2.imread(str(p.source), cv2.IMREAD_ANYCOLOR)) for p in pictures[::20])
+
+
+NUISANCES = {
+    "bar": lambda grey: as_jpeg(with_bar(grey, 24), 95),
+    "border": lambda grey: with_border(grey, 16),
+    "transparency": lambda grey: np.dstack([with_corner(grey, 0), with_corner(0 * grey + 255, 0)]),
+    "NaN": lambda grey: with_corner(grey / 255, np.nan),
+    "code": lambda grey: with_corner(grey.astype("i2"), -9999),
+    "black corner": lambda grey: with_corner(grey, 0),
+    "hot pixels": lambda grey: with_hot_pixels(grey.astype("u2") * 16, 65535),
+}
+
+
+def test_nuisances_on_new_images_cost_no_accuracy():
+    photographs = [skimage.data.brick(), skimage.data.grass(), skimage.data.gravel()]
+    training = [
+        photograph[:128, left : left + 128] for photograph in photographs for left in (0, 128, 256, 384)
+    ]
+    new = [photograph[300:428, left : left + 128] for photograph in photographs for left in range(0, 384, 64)]
+    classifier = TextureClassifier(n_jobs=1).fit(training, np.repeat(range(3), 4))
+    labels = np.repeat(range(3), 6)
+    clean = classifier.score(new, labels)
+    assert clean > 0.9
+    for name, spoil in NUISANCES.items():
+        assert classifier.score(list(map(spoil, new)), labels) >= clean - 0.05, name

@@ -60,7 +60,10 @@ def test_a_link_is_not_followed(tmp_path):
 def test_output_without_a_marker_moves_aside(tmp_path):
     write(tmp_path, {"splits.npz": "1", "quadrants/a/a-image0-region0.png": "1"})
     publish(tmp_path, new := {"splits.npz": "2", "quadrants/a/2": "2"})
-    assert content(tmp_path) == new | {"earlier/splits.npz": "1", "earlier/quadrants/a/a-image0-region0.png": "1"}
+    assert content(tmp_path) == new | {
+        "earlier/splits.npz": "1",
+        "earlier/quadrants/a/a-image0-region0.png": "1",
+    }
 
 
 def test_a_table_is_replaced_unless_it_was_edited_or_is_the_users(tmp_path):
