@@ -1,4 +1,4 @@
-"""The public data sets: who made them, their classes, and where their archives are."""
+"""The public data sets: who made them, their classes, and where to get them."""
 
 import logging
 import os
@@ -12,15 +12,36 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Archive:
+class Remote:
     url: str
     checksum: str
-    classes: tuple[str, ...]
-    """The classes that it may hold."""
 
     @property
     def name(self) -> str:
         return self.url.rsplit("/", 1)[1]
+
+
+@dataclass(frozen=True)
+class Archive(Remote):
+    classes: tuple[str, ...]
+    """The classes that it may hold."""
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A second source, which has the images one by one."""
+
+    url: str
+    digests: Path
+    """Each image's SHA-256 and its path below `url`, which starts with its class's name."""
+
+    def images_of(self, name: str) -> list[Remote]:
+        lines = (line.split() for line in self.digests.read_text(encoding="ascii").splitlines())
+        return [
+            Remote(f"{self.url}/{path}", f"sha256:{digest}")
+            for digest, path in lines
+            if path.startswith(name)
+        ]
 
 
 @dataclass(frozen=True)
@@ -30,6 +51,7 @@ class PublicSet:
     classes: tuple[str, ...]
     images_per_class: int
     archives: tuple[Archive, ...]
+    mirror: Mirror | None = None
 
     def check_sizes(self, classes: Sequence[str], sizes: Sequence[int]) -> None:
         """Warn if a copy's classes have more or fewer images than the published ones."""
@@ -74,11 +96,24 @@ _UMD_ARCHIVES = (
     Archive(f"{_UMD_SITE}/textures-2.zip", "md5:e9853d0f7eaa9e57c4756e9017d0cbc9", _UMD_CLASSES),
 )
 
+_GITHUB, _DIGESTS = "https://raw.githubusercontent.com", Path(__file__).with_name("digests")
+_KTH_MIRROR = Mirror(
+    f"{_GITHUB}/LeoHaoVIP/Texture-Classification-Based-on-Filter-Banks"
+    "/b0d511c64d4777e10c3ec63d36a3671d7f1c7a45/KTH_TIPS_GRAY",
+    _DIGESTS / "kth-tips.sha256",
+)
+_UIUC_MIRROR = Mirror(
+    f"{_GITHUB}/mateomarin97/IBIO4680/0b541dbd8be8770924703ee30e7289812c667b10/05-Textons/Answer/Code/Data",
+    _DIGESTS / "uiuc.sha256",
+)
+
 CATALOGUE = {
     "kth-tips": PublicSet(
-        "KTH-TIPS", "Fritz, Hayman, Caputo and Eklundh, 2004", _KTH_CLASSES, 81, (_KTH_ARCHIVE,)
+        "KTH-TIPS", "Fritz, Hayman, Caputo and Eklundh, 2004", _KTH_CLASSES, 81, (_KTH_ARCHIVE,), _KTH_MIRROR
     ),
-    "uiuc": PublicSet("UIUC", "Lazebnik, Schmid and Ponce, 2005", _UIUC_CLASSES, 40, _UIUC_ARCHIVES),
+    "uiuc": PublicSet(
+        "UIUC", "Lazebnik, Schmid and Ponce, 2005", _UIUC_CLASSES, 40, _UIUC_ARCHIVES, _UIUC_MIRROR
+    ),
     "umd": PublicSet("UMD", "Xu, Ji and Fermüller, 2009", _UMD_CLASSES, 40, _UMD_ARCHIVES),
 }
 

@@ -12,8 +12,9 @@ import cv2
 import pytest
 
 from gmmtex.datasets import archives, download
-from gmmtex.datasets.catalogue import CATALOGUE
+from gmmtex.datasets.catalogue import CATALOGUE, Mirror
 from gmmtex.errors import InputError, Unavailable
+from tests.samples import DATA, needs_data
 from tests.textures import CLASSES, results_in, texture
 
 
@@ -89,7 +90,7 @@ def server(data, monkeypatch):
             )
             for archive in public.archives
         ]
-        monkeypatch.setitem(CATALOGUE, name, replace(public, archives=tuple(local)))
+        monkeypatch.setitem(CATALOGUE, name, replace(public, archives=tuple(local), mirror=None))
     monkeypatch.setenv("GMMTEX_OFFLINE", "0")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(download, "PATIENCE_SECONDS", 1)
@@ -139,6 +140,44 @@ def test_a_cut_transfer_is_retried(server, monkeypatch):
     server.faults = ["cut"]
     download.provide("kth-tips", ["cotton", "linen"])
     assert len(server.requests) == 2
+
+
+@pytest.fixture
+def mirrored(server, tmp_path, monkeypatch):
+    files = images(["T07_waterTra", "T08_graniteTra"])
+    server.files |= files
+    lines = [f"{hashlib.sha256(content).hexdigest()}  {path}\n" for path, content in files.items()]
+    (digests := tmp_path / "digests").write_text("".join(lines))
+    mirror = Mirror(f"http://127.0.0.1:{server.server_port}", digests)
+    monkeypatch.setitem(CATALOGUE, "uiuc", replace(CATALOGUE["uiuc"], mirror=mirror))
+    return server
+
+
+@pytest.mark.parametrize("fault", ["missing", "page"])
+def test_the_second_source_takes_over(mirrored, fault):
+    mirrored.faults = [fault]
+    root = download.provide("uiuc", ["T07_water"])
+    assert sorted(mirrored.requests) == ["T06-T10.zip", *(f"T07_waterTra/{n}.png" for n in range(3))]
+    assert (root / "T07_water/2.png").read_bytes() == mirrored.files["T07_waterTra/2.png"]
+
+
+def test_a_class_with_one_changed_image_is_left_out_whole(mirrored, data):
+    mirrored.faults, mirrored.files["T08_graniteTra/1.png"] = ["missing"], b"changed"
+    with pytest.raises(Unavailable, match=r"T08_granite.*error 404.*second source, 1\.png.*wrong checksum"):
+        download.provide("uiuc", ["T07_water", "T08_granite"])
+    assert [path.name for path in (data / "uiuc").iterdir()] == ["T07_water"]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=needs_data(name)) for name in ("kth-tips", "uiuc")]
+)
+def test_the_second_source_lists_the_images_of_our_figures(name):
+    public = CATALOGUE[name]
+    for label in public.classes:
+        listed = {image.name: image.checksum for image in public.mirror.images_of(label)}
+        assert len(listed) == public.images_per_class
+        for path in (DATA / name / label).glob("*"):
+            assert listed[path.name] == f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}"
 
 
 def test_offline_nothing_is_requested(server, cli, monkeypatch):
