@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from gmmtex.cli.options import Jobs, Model, NoCache, Out, Overwrite, Scheduler, Set, SkipBad
 from gmmtex.cli.tasks import TASKS, task_for
+from gmmtex.errors import InputError
 
 if TYPE_CHECKING:
     from gmmtex.config.schema import Config

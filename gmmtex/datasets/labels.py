@@ -29,6 +29,8 @@ def label_from_sheet(listing: Listing, file: Path, groups: str | None, *, is_spl
     label = _label_column(
         sheet, [column for column in sheet.other_columns() if column not in (group, part)], group
     )
+    if label is None and not any(entry.folders for entry in listing.entries):
+        raise InputError(f"{file} has groups but no labels. Add a column label.")
     rows: dict[str, Row] = {}
     for name, row in sheet.by_image(listing.root):
         first = rows.setdefault(name, row)

@@ -1,21 +1,15 @@
 """Ways to divide a collection. Each gives pairs of masks: the training images, and the test images."""
 
-import logging
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from gmmtex.arrays import Bools, Indices
 from gmmtex.datasets.collection import Collection
-from gmmtex.datasets.sheets import Row, Sheet, part_named
-from gmmtex.errors import InputError, counted, listed
+from gmmtex.errors import InputError, counted
 from gmmtex.limits import REPEATS
-
-logger = logging.getLogger(__name__)
 
 Sides = tuple[Bools, Bools]
 
@@ -79,65 +73,6 @@ def by_pattern(collection: Collection, pattern: str) -> Sides:
         example, found = collection.pictures[0].name, "every name" if train.any() else "no name"
         raise InputError(f"splits.train_on: {pattern} is in {found}, such as {example}. Match only some.")
     return train, ~train
-
-
-def from_sheet(collection: Collection, file: Path) -> list[Sides]:
-    """Splits from a column of folds, from columns of train and test, or from one of each."""
-    images = defaultdict(list)
-    for image, picture in enumerate(collection.pictures):
-        images[picture.name if picture.page is None else picture.name.rpartition("#")[0]].append(image)
-    sheet = Sheet.read(file, list(images))
-    rows = [(images[name], row) for name, row in sheet.by_image(collection.root)]
-    parts = [
-        c for c in sheet.other_columns() if 2 * sum(_is_part(row.cells[c]) for _, row in rows) > len(rows)
-    ]
-    parts = [c for c in parts if any(part_named(row.cells[c]) == "train" for _, row in rows)]
-    others = [c for c in sheet.other_columns() if c not in parts]
-    numbers = sheet.column("k?fold|split|repeat", among=others)
-    if numbers is None and not parts:
-        if len(others) != 1:
-            raise InputError(f"{file} needs a column split, of train and test, or a column fold, of numbers.")
-        numbers = others[0]
-    if unlisted := sorted(images.keys() - {name for name, _ in sheet.by_image(collection.root)}):
-        fate = "are not used" if parts else "are never tested"
-        logger.warning("Images that %s does not list %s: %s.", file.name, fate, listed(unlisted, most=3))
-    by_number = defaultdict(list)
-    for members, row in rows:
-        by_number["" if numbers is None else row.cells[numbers].casefold().removesuffix(".0")].append(
-            (members, row)
-        )
-    ordered = [by_number[key] for key in sorted(by_number, key=lambda key: (len(key), key))]
-    if not parts:  # as in scikit-learn, fold -1 is never tested
-        ordered = [
-            found for found in ordered if numbers is not None and found[0][1].cells[numbers] not in ("", "-1")
-        ]
-    elif len(ordered) > 1 and len(rows) == len({members[0] for members, _ in rows}):
-        ordered = [rows]  # each image is listed once, so the folds only divide the training part
-    if len(ordered) * max(len(parts), 1) > REPEATS:
-        raise InputError(f"{file} has more than {REPEATS:,} splits. Check its column of folds.")
-    size = len(collection.labels)
-    if parts:
-        return [_sides(sheet, found, column, size) for found in ordered for column in parts]
-    tests = [np.isin(np.arange(size), [i for members, _ in found for i in members]) for found in ordered]
-    return [(~test, test) for test in tests]
-
-
-def _is_part(cell: str) -> bool:
-    return not cell or bool(part_named(cell))
-
-
-def _sides(sheet: Sheet, rows: list[tuple[list[int], Row]], column: int, size: int) -> Sides:
-    parts = np.full(size, "", "U5")
-    for members, row in rows:
-        where, cell = f"{sheet.file}, line {row.line}", row.cells[column]
-        if not _is_part(cell):
-            raise InputError(f"{where}: {cell!r} is no part. Write train, val or test, or leave it empty.")
-        if parts[members[0]] not in ("", part_named(cell)):
-            raise InputError(
-                f"{where}: this image is in two parts. Keep one, or number the splits in a column fold."
-            )
-        parts[members] = part_named(cell)
-    return parts == "train", parts == ("test" if "test" in parts else "val")
 
 
 def without_leaks(collection: Collection, train: Bools, test: Bools) -> Sides:

@@ -18,6 +18,8 @@ from gmmtex.limits import SHEET_BYTES
 SEPARATORS = ",;\t|"
 ROWS_PROBED = 100
 _PATH_TITLE = re.compile(r"(image|img|picture|photo|file)?(path|name|file|filename|id)?")
+_MISSING = re.compile(r"#[A-Z/0]+[!?]|#?N/A|n/a|NaN|nan")
+"""What spreadsheets and pandas write for no value."""
 _PARTS = {"train": "train(ing)?", "test": "test(ing)?", "val": "val(id|idation)?|dev|eval"}
 
 
@@ -93,7 +95,9 @@ class Sheet:
         paths = (row.cells[column] for row in rows)
         start = next((n for n, cell in enumerate(paths) if files.find(cell) or is_image(Path(cell))), None)
         if start is None:
-            raise InputError(f"{file} has no column of image files, such as {names[0]}. Add one, named path.")
+            raise InputError(
+                f"{file} has no column of image files, such as {min(names)}. Add one, named path."
+            )
         above = [row.cells for row in rows[:start] if row.cells[column] and sum(map(bool, row.cells)) > 1]
         titled = [cells for cells in above if _PATH_TITLE.fullmatch(_plain(cells[column]))]
         titles = (titled or above or [[""] * width])[-1]
@@ -148,17 +152,22 @@ def _text_of(file: Path) -> str:
 
 
 def _rows(file: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:
-    """The rows that hold anything. A cell loses outer spaces, and the apostrophe that guards a formula."""
+    """The rows that hold anything."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
-            if any(cells := [re.sub(r"^'(?=[=+\-@])", "", cell.strip()) for cell in cells]):
+            if any(cells := [_tidy(cell.strip()) for cell in cells]):
                 if strict and any(re.search(rf"\n.*\.\w+[{separator}]", cell) for cell in cells):
                     raise csv.Error("a quote is never closed, and swallows the rows after it")
                 yield Row(reader.line_num, cells)
     except csv.Error as error:
         if strict:
             raise InputError(f"{file}, before line {reader.line_num}: {error}. Mend the quotes.") from None
+
+
+def _tidy(cell: str) -> str:
+    """Empty for no value, and without the apostrophe that keeps a spreadsheet from running it."""
+    return "" if _MISSING.fullmatch(cell) else re.sub(r"^'(?=[=+\-@])", "", cell)
 
 
 def _plain(title: str) -> str:

@@ -14,6 +14,7 @@ from gmmtex.arrays import Bools, Indices
 from gmmtex.datasets import protocols
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.protocols import Sides
+from gmmtex.datasets.split_files import read_splits
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.limits import REPEATS
 from gmmtex.settings import Settings
@@ -118,7 +119,7 @@ class Splits(Settings):
     def _given(self, collection: Collection) -> list[Sides]:
         """The splits that the user or the data's owner chose, less any leak."""
         if self.file:
-            chooser, given = f"A split in {self.file}", protocols.from_sheet(collection, self.file)
+            chooser, given = f"A split in {self.file}", read_splits(collection, self.file)
         elif self.train_on:
             chooser, given = "splits.train_on", [protocols.by_pattern(collection, self.train_on)]
         else:

@@ -58,7 +58,9 @@ def test_columns_may_be_unnamed_named_otherwise_or_absent(root, tmp_path):
 
 
 def test_images_without_a_label_are_left_out_and_counted(root, tmp_path):
-    assert [*read(root, tmp_path, table().replace("3.png,007", "3.png,")).left_out.values()] == [["b/3.png"]]
+    assert [*read(root, tmp_path, table().replace("3.png,007", "3.png,#N/A")).left_out.values()] == [
+        ["b/3.png"]
+    ]
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,14 @@ def test_splits_come_from_a_sheet(shared_textures, tmp_path, header, cells, expe
     ] == expected
 
 
+@pytest.mark.parametrize(("usual", "odd"), [("1", "1?"), ("train", "holdout")])
+def test_an_odd_cell_is_named_and_makes_no_split(shared_textures, tmp_path, usual, odd):
+    lines = [f"{name},{odd if number == 5 else usual}" for name, number in FILES]
+    (file := tmp_path / "splits.csv").write_text("\n".join(["path,split", *lines]))
+    with pytest.raises(InputError, match=r"line 7: '.*' is no"):
+        Splits(file=file).draw(collect(shared_textures))
+
+
 def test_a_given_split_does_not_train_on_copies_of_its_test_images(textures, caplog):
     shutil.copy(textures / "grain/5.png", textures / "grain/0-again.png")
     for groups, trained in (None, 9), ("none", 10):
@@ -94,6 +102,7 @@ def test_another_protocol_takes_the_place_of_a_configs_own():
 
 
 def test_a_runs_predictions_give_its_splits_again(cli, textures, tmp_path):
+    assert "only one of" in cli("evaluate", textures, "--folds", 2, "--test", textures, status=1).err
     (tmp_path / "labels.csv").write_text("\n".join(f"{name},{name[0]}" for name, _ in FILES))
     cli("evaluate", textures, "--labels", "labels.csv", "--folds", 2, "--out", "first")
     cli("evaluate", textures, "--labels", "labels.csv", "--splits", "first/predictions.csv", "--out", "again")
