@@ -55,7 +55,9 @@ def _thresholds(novelty: Floats, truth: Indices, n_classes: int) -> Floats:
     squares = np.bincount(labels, np.square(offsets))
     pooled = squares.sum() / max(len(truth) - len(present), 1) + np.finfo(float).tiny
     spreads = np.sqrt((squares + POOLED_IMAGES * pooled) / (sizes - 1 + POOLED_IMAGES))
-    observed = np.quantile(offsets / spreads[labels], 1 - FALSE_ALARMS)
+    # A tail that is clearly heavier than the normal's raises every threshold.
+    standard_error = (FALSE_ALARMS / len(truth)) ** 0.5
+    observed = np.quantile(offsets / spreads[labels], 1 - FALSE_ALARMS - standard_error)
     known = means + spreads * np.maximum(NORMAL_QUANTILE * (1 + 1 / sizes), observed)
     # Nothing shows how much a class of one specimen varies, so it gets the most room.
     thresholds = np.full(n_classes, known.max() + NORMAL_QUANTILE * pooled**0.5)
