@@ -82,7 +82,7 @@ def reproduce(
         configs = [load_config(CONFIGS[dataset], {**overrides, **changes}) for _, changes in rows]
         scores: dict[str, list[Floats]] = {}
         try:
-            evaluations = evaluate_each(configs, n_jobs=n_jobs, cache=cache, prune=cache.folder is None)
+            evaluations = evaluate_each(configs, n_jobs=n_jobs, cache=cache, prune=True)
             for (method, _), evaluation in zip(rows, evaluations, strict=True):
                 scores.setdefault(method, []).append(evaluation.accuracies)
         except Unavailable as error:

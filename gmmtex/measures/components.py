@@ -30,11 +30,10 @@ def cross_pairs(pair_kernel: PairKernel, a: Floats, b: Floats, *options: float) 
     return _group_pairs(pair_kernel, rows, lanes, options).reshape(*a.shape[:2], *b.shape[:2])
 
 
-def own_pairs(pair_kernel: PairKernel, a: Floats, *options: float) -> Floats:
-    """The diagonal of `cross_pairs(kernel, a, a)`, to the last bit: (N, K, 1, K)."""
-    return np.concatenate([_group_pairs(pair_kernel, a[rows], a[rows], options) for rows in _blocks(a)])[
-        :, :, None
-    ]
+def own_pairs(pair_kernel: PairKernel, a: Floats, *options: float, b: Floats | None = None) -> Floats:
+    """The diagonal of `cross_pairs(kernel, a, b)`, to the last bit: (N, K, 1, K′). By default b = a."""
+    b = a if b is None else b
+    return np.concatenate([_group_pairs(pair_kernel, a[at], b[at], options) for at in _blocks(a)])[:, :, None]
 
 
 def _blocks(components: Floats) -> list[slice]:

@@ -4,14 +4,18 @@ p, with weights α, is on the side `a`; q, with weights β, on the side `b`.
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
-from gmmtex.arrays import Arrays, Floats
-from gmmtex.measures.base import Measure
+from gmmtex.arrays import Arrays, Floats, Indices, slices, take
+from gmmtex.measures.base import BoundedMeasure, LowerBound, Measure
 from gmmtex.measures.components import cross_pairs, in_blocks, log_sum_exp, ordered_sum, own_pairs
 from gmmtex.measures.gaussians import divergences, pack
+from gmmtex.measures.kl_bound import bound_vectors
 from gmmtex.mixtures.batch import Mixtures
+
+PAIRS_AT_ONCE = 128
 
 
 class Divergence(Measure):
@@ -36,13 +40,33 @@ class Divergence(Measure):
         """The divergence from each p to each q, (N, M)."""
 
 
-class _FromComponents(Divergence):
+class _FromComponents(Divergence, BoundedMeasure):
+    among = Measure.among
+
+    def lower_bound(self, typical: Arrays) -> LowerBound:
+        return _Bound(self)
+
+    def at(self, a: Arrays, b: Arrays, rows: Indices, columns: Indices) -> Floats:
+        values = np.empty(len(rows))
+        for part in slices(len(rows), PAIRS_AT_ONCE):
+            p, q = take(a, rows[part]), take(b, columns[part])
+            values[part] = (
+                (self._pairs(p, q) + self._pairs(q, p)) / 2 if self.symmetric else self._pairs(p, q)
+            )
+        return values
+
+    def _pairs(self, p: Arrays, q: Arrays) -> Floats:
+        table = own_pairs(divergences, q["gaussians"], b=p["gaussians"])
+        return self._total(table, {name: array[:, None] for name, array in p.items()}, q)[:, 0]
+
     def _directed(self, p: Arrays, q: Arrays) -> Floats:
         return in_blocks(self._block, p, q)
 
     def _block(self, p: Arrays, q: Arrays) -> Floats:
-        table = cross_pairs(divergences, q["gaussians"], p["gaussians"])
-        return ordered_sum(p["weights"] * self._terms(table, p, q["weights"][..., None, None]), 2).T
+        return self._total(cross_pairs(divergences, q["gaussians"], p["gaussians"]), p, q).T
+
+    def _total(self, table: Floats, p: Arrays, q: Arrays) -> Floats:
+        return ordered_sum(p["weights"] * self._terms(table, p, q["weights"][..., None, None]), 2)
 
     @abstractmethod
     def _terms(self, table: Floats, p: Arrays, beta: Floats) -> Floats:
@@ -73,3 +97,31 @@ class VariationalKl(_FromComponents):
 
     def _terms(self, table: Floats, p: Arrays, beta: Floats) -> Floats:
         return p["numerators"] - log_sum_exp(np.log(beta) - table, 1)
+
+
+@dataclass(frozen=True)
+class _Bound:
+    """The measure itself on bounds of its components' divergences, since it grows with each of them."""
+
+    measure: _FromComponents
+
+    def sketch(self, a: Arrays) -> Arrays:
+        rest = {name: array for name, array in a.items() if name != "gaussians"}
+        with np.errstate(all="ignore"):
+            vectors = dict(zip("uv", bound_vectors(a["gaussians"]), strict=True))
+            if isinstance(self.measure, WeightedAverageKl):  # linear in both sides, so each is summed first
+                vectors = {name: a["weights"][:, None] @ side for name, side in vectors.items()}
+                rest["weights"] = np.ones((len(a["weights"]), 1))
+        return rest | vectors
+
+    def between(self, a: Arrays, b: Arrays) -> Floats:
+        with np.errstate(all="ignore"):
+            bounds = in_blocks(self._block, a, b)
+            if self.measure.symmetric:
+                bounds = (bounds + in_blocks(self._block, b, a).T) / 2
+            # An overflow bounds nothing, and the search rounds bounds to float32.
+            return np.where(np.abs(bounds) < 1e38, bounds - 1e-6 * (1 + np.abs(bounds)), -np.inf)
+
+    def _block(self, p: Arrays, q: Arrays) -> Floats:
+        table = np.tensordot(q["v"], p["u"], (2, 2))
+        return self.measure._total(table, p, q).T

@@ -2,12 +2,25 @@ import numpy as np
 import pytest
 
 from gmmtex import Mixtures
+from gmmtex.measures.kl import MatchingKl, VariationalKl, WeightedAverageKl
 from gmmtex.measures.log_euclidean import LogEuclidean
 from gmmtex.measures.search import nearest_distances
 from gmmtex.measures.spd import Spd
 from gmmtex.measures.tiles import distance_matrix
 from tests.measures.textures import texture_mixtures
 from tests.samples import needs_data, random_mixtures
+
+MEASURES = pytest.mark.parametrize(
+    "measure",
+    [
+        Spd(order="sorted"),
+        Spd(order="matched"),
+        MatchingKl(),
+        WeightedAverageKl(),
+        VariationalKl(symmetric=True),
+    ],
+    ids=repr,
+)
 
 
 def assert_holds_the_nearest(found, full, k):
@@ -38,21 +51,20 @@ def awkward_batches():
     }
 
 
-@pytest.mark.parametrize("order", ["sorted", "matched"])
+@MEASURES
 @pytest.mark.parametrize("case", awkward_batches())
-def test_finds_what_the_full_matrix_finds(case, order):
-    measure = Spd(order=order)
+def test_finds_what_the_full_matrix_finds(case, measure):
     a = measure.embed(awkward_batches()[case], {})
     full, bound = distance_matrix(measure, a, n_jobs=1), measure.lower_bound(a)
     assert (bound.between(bound.sketch(a), bound.sketch(a)) <= full).all()
     assert_holds_the_nearest(nearest_distances(measure, a, k=3, n_jobs=1), full, 3)
 
 
-@pytest.mark.parametrize("order", ["sorted", "matched"])
-def test_skips_pairs_of_real_mixtures(reference_pairs, order):
-    measure = Spd(order=order)
+@MEASURES
+def test_skips_pairs_of_real_mixtures(reference_pairs, measure):
     a, b = (measure.embed(side, {}) for side in reference_pairs[:2])
-    found = nearest_distances(measure, a, b, k=1, n_jobs=2)
+    found, bound = nearest_distances(measure, a, b, k=1, n_jobs=2), measure.lower_bound(b)
+    assert (bound.between(bound.sketch(a), bound.sketch(b)) <= measure.between(a, b)).all()
     assert_holds_the_nearest(found, distance_matrix(measure, a, b, n_jobs=1), 1)
     assert np.isinf(found).mean() > 0.5
 
