@@ -140,7 +140,7 @@ def explore(
     from gmmtex.report.exploration import write_exploration
     from gmmtex.runtime.workspace import Workspace
 
-    loaded, title = _config_for(folder, config, set_, None, skip_bad, {}), folder.resolve().name
+    loaded, title = _config_for(folder, None, config, set_, None, skip_bad, {}), folder.resolve().name
     with job(out, f"{title}-explore", overwrite, scheduler) as draft:
         collection = loaded.dataset.read_any(loaded.demands(), jobs)
         found = exploration.explore(loaded, collection, clusters, Workspace(jobs, cache_for(no_cache)))
