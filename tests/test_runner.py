@@ -70,6 +70,15 @@ def test_variants_pair_where_the_splits_themselves_are_equal(paper_config, textu
     assert (once.difference.mean, once.difference.p) == (0, 1)
 
 
+def test_one_test_set_is_not_counted_once_for_each_training_set(paper_config):
+    given = {"splits.train_on": "[0-3]", "splits.train": 2}
+    _, second = gmmtex.compare(
+        paper_config, vary={"measure.kind": ["spd", "kl-wa"]}, overrides=given
+    ).values()
+    assert len(second.results.accuracy.splits) == 3
+    assert "McNemar" in second.difference.test
+
+
 def test_several_configs_give_learning_curves(cli, paper_config, tmp_path):
     other = tmp_path / "other.yaml"
     other.write_text(paper_config.read_text().replace("spd, order: sorted", "kl-wa"))

@@ -5,20 +5,20 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from gmmtex.arrays import Indices
+from gmmtex.arrays import Bools, Indices
 from gmmtex.config.schema import Config, name_of
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
 from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.experiments.results import Results
-from gmmtex.experiments.statistics import Difference, difference_on_one_split, difference_over_splits
+from gmmtex.experiments.statistics import Difference, difference_on_one_test_set, difference_over_splits
 from gmmtex.limits import VARIANTS
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.progress import tracked
@@ -70,22 +70,25 @@ class _Run:
     results: Results
     splits: list[bytes]
     """For each split, a digest of the pixels and labels on each side."""
-    first_hits: Indices
-    first_groups: Indices
+    hits: list[Bools]
+    """Which answers were right, in each of the opening splits that test the same images as the first."""
+    groups: Indices
+    """Of those images."""
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
-        collection, first = evaluation.collection, evaluation.outcomes[0]
+        collection, outcomes = evaluation.collection, evaluation.outcomes
         pairs = zip(collection.pictures, collection.labels, strict=True)
         images = np.array([picture.digest + collection.classes[label] for picture, label in pairs], object)
-        sides = ((sorted(images[o.split.train]), sorted(images[o.split.test])) for o in evaluation.outcomes)
-        order = images[first.split.test].argsort(kind="stable")
-        test = first.split.test[order]
+        sides = ((sorted(images[o.split.train]), sorted(images[o.split.test])) for o in outcomes)
+        test = outcomes[0].split.test
+        order = images[test].argsort(kind="stable")
+        alike = takewhile(lambda outcome: np.array_equal(outcome.split.test, test), outcomes)
         return cls(
             Results.of(evaluation),
             [hashlib.sha256(ascii(split).encode()).digest() for split in sides],
-            (first.predicted[order] == collection.labels[test]).astype(np.int64),
-            collection.groups[test],
+            [(outcome.predicted == collection.labels[test])[order] for outcome in alike],
+            collection.groups[test][order],
         )
 
     def shares_splits(self, other: Self) -> bool:
@@ -93,13 +96,13 @@ class _Run:
         return all(ours == theirs for ours, theirs in zip(self.splits, other.splits, strict=False))
 
     def minus(self, other: Self, comparisons: int) -> Difference:
-        pairs = zip(self.results.accuracy.splits, other.results.accuracy.splits, strict=False)
-        differences, sizes = [ours - theirs for ours, theirs in pairs], other.results.protocol
+        n, sizes = min(len(self.splits), len(other.splits)), other.results.protocol
+        if len(self.hits) >= n:
+            gains = np.subtract(self.hits[:n], other.hits[:n], dtype=float)
+            return difference_on_one_test_set(gains, other.groups, comparisons=comparisons)
         assert sizes
-        if len(differences) > 1:
-            return difference_over_splits(differences, sizes.train, sizes.test, comparisons=comparisons)
-        gains = self.first_hits - other.first_hits
-        return difference_on_one_split(gains, other.first_groups, comparisons=comparisons)
+        gains = np.subtract(self.results.accuracy.splits[:n], other.results.accuracy.splits[:n])
+        return difference_over_splits(gains, sizes.train, sizes.test, comparisons=comparisons)
 
 
 def learning_curves(variants: Sequence[Variant]) -> dict[str, list[Results]]:

@@ -20,5 +20,5 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "classes": {name: {"precision": p, "recall": r, **unknown} for name, p, r in figures},
         "calibration": None,
         "protocol": None,
-        "data": stored["data"] | {"groups": None, "left_out": {}},
+        "data": stored["data"] | {"groups": None, "grouped": None, "unused": {}, "left_out": {}},
     }

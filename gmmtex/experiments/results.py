@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from gmmtex.arrays import Indices
 from gmmtex.datasets.collection import Collection
+from gmmtex.datasets.splits import untested_classes
 from gmmtex.errors import InputError, check_format
 from gmmtex.experiments.evaluation import Evaluation
 from gmmtex.experiments.metrics import Accuracy as Accuracy
@@ -88,9 +90,13 @@ class Data(BaseModel):
     digest: str
     images: int
     groups: int | None
+    grouped: bool | None
+    """False if only equal pixels made a group, as under a published protocol."""
     classes: list[str]
     duplicates: list[tuple[str, str]]
     skipped: dict[str, str]
+    unused: dict[str, list[str]]
+    """By reason, the files that were not taken for images of a class, such as masks."""
     left_out: dict[str, str]
     """By image, the pixels that did not count as texture."""
 
@@ -99,10 +105,12 @@ class Data(BaseModel):
         return cls(
             digest=collection.digest,
             images=len(collection.pictures),
-            groups=len(np.unique(collection.groups)),
+            groups=collection.n_groups,
+            grouped=collection.is_grouped,
             classes=collection.classes,
             duplicates=collection.duplicates,
             skipped=collection.skipped,
+            unused=collection.left_out,
             left_out=dict(sorted((p.name, p.left_out) for p in collection.pictures if p.left_out)),
         )
 
@@ -139,8 +147,6 @@ class Results(StoredResults):
         hits = [outcome.predicted == truth for outcome, truth in zip(outcomes, truths, strict=True)]
         confusion = np.zeros((n_classes, n_classes), int)
         np.add.at(confusion, (np.concatenate(truths), np.concatenate([o.predicted for o in outcomes])), 1)
-        figures = enumerate(zip(recalls(confusion.T), recalls(confusion), strict=True))
-        classes = [_class_results(collection, label, *pair) for label, pair in figures]
         return cls(
             format=FORMAT,
             config=evaluation.config.resolved(),
@@ -151,7 +157,7 @@ class Results(StoredResults):
             balanced_accuracy=balanced_accuracy(confusion),
             baseline=majority_baseline(np.array([np.bincount(t, minlength=n_classes) for t in truths])),
             per_class=dict(zip(collection.classes, recalls(confusion), strict=True)),
-            classes=dict(zip(collection.classes, classes, strict=True)),
+            classes=_by_class(evaluation, confusion),
             confusion=confusion.tolist(),
             calibration=Reliability.of(
                 np.concatenate([o.confidences for o in outcomes]), np.concatenate(hits)
@@ -164,13 +170,12 @@ class Results(StoredResults):
         )
 
 
-def _class_results(
-    collection: Collection, label: int, precision: float | None, recall: float | None
-) -> ClassResults:
-    groups = collection.groups[collection.labels == label]
-    images, n_groups, untested = len(groups), len(np.unique(groups)), None
-    if recall is None:
-        untested = "the splits test none of its images"
-        if n_groups == 1:
-            untested = "it has only one image" if images == 1 else "all of its images are of one specimen"
-    return ClassResults(precision=precision, recall=recall, images=images, groups=n_groups, untested=untested)
+def _by_class(evaluation: Evaluation, confusion: Indices) -> dict[str, ClassResults]:
+    collection, classes = evaluation.collection, {}
+    untested = untested_classes(collection, [outcome.split for outcome in evaluation.outcomes])
+    figures = zip(collection.classes, recalls(confusion.T), recalls(confusion), strict=True)
+    for label, (name, precision, recall) in enumerate(figures):
+        groups = collection.groups[collection.labels == label]
+        sizes = {"images": len(groups), "groups": len(np.unique(groups))}
+        classes[name] = ClassResults(precision=precision, recall=recall, untested=untested.get(name), **sizes)
+    return classes

@@ -29,6 +29,8 @@ class Difference:
     low: float
     high: float
     p: float
+    test: str
+    """Its name, for a caption."""
 
 
 def difference_over_splits(
@@ -39,7 +41,10 @@ def difference_over_splits(
     n, sd = len(values), float(values.std(ddof=1))
     # Equal differences are luck, not certainty: they count as if one split had differed by one image.
     spread = max(sd**2, 1 / (n * n_test**2))
-    return _t_test(float(values.mean()), sd, (1 / n + _overlap(n_train, n_test)) * spread, n - 1, comparisons)
+    test = "Nadeau and Bengio's corrected t-test"
+    test += ", with 2·n_test/n for the overlap" if n_train > n_test else ""
+    variance = (1 / n + _overlap(n_train, n_test)) * spread
+    return _t_test(test, float(values.mean()), sd, variance, n - 1, comparisons)
 
 
 def _overlap(n_train: float, n_test: float) -> float:
@@ -48,19 +53,33 @@ def _overlap(n_train: float, n_test: float) -> float:
     return max(n_test / n_train, 2 * n_test / (n_train + n_test))
 
 
-def difference_on_one_split(differences: ArrayLike, groups: ArrayLike, *, comparisons: int = 1) -> Difference:
-    """McNemar's test with groups as the units, from each test image's difference of -1, 0 or 1."""
-    values = np.asarray(differences, float)
-    sums = np.bincount(np.unique(groups, return_inverse=True)[1], values)
-    variance = max(float(sums @ sums), 1) / len(values) ** 2
-    return _t_test(float(values.mean()), 0.0, variance, max(len(sums) - 1, 1), comparisons)
+def difference_on_one_test_set(gains: ArrayLike, groups: ArrayLike, *, comparisons: int = 1) -> Difference:
+    """McNemar's test with groups as the units, from differences of -1, 0 or 1, (training sets, test images).
+
+    Splits that share their test images show nothing of those images' luck, so the t-test would not do.
+    """
+    values = np.asarray(gains, float)
+    n, n_images = values.shape
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], values.mean(axis=0))
+    sd = float(values.mean(axis=1).std(ddof=1)) if n > 1 else 0.0
+    variance, freedom = _sum_of(max(float(sums @ sums), 1) / n_images**2, len(sums), sd**2 / n, n)
+    return _t_test("McNemar's test over groups", float(values.mean()), sd, variance, freedom, comparisons)
 
 
-def _t_test(mean: float, sd: float, variance: float, freedom: int, comparisons: int) -> Difference:
+def _sum_of(among_groups: float, n_groups: int, among_splits: float, n_splits: int) -> tuple[float, float]:
+    """The sum of two estimated variances, and Satterthwaite's degrees of freedom for it."""
+    variance = among_groups + among_splits
+    noise = among_groups**2 / max(n_groups - 1, 1) + among_splits**2 / max(n_splits - 1, 1)
+    return variance, variance**2 / noise
+
+
+def _t_test(
+    test: str, mean: float, sd: float, variance: float, freedom: float, comparisons: int
+) -> Difference:
     error = variance**0.5
     reach = float(stdtrit(freedom, 1 - LEVEL / (2 * comparisons))) * error
     p = 2 * comparisons * float(stdtr(freedom, -abs(mean) / error))
-    return Difference(mean, sd, max(mean - reach, -1.0), min(mean + reach, 1.0), min(p, 1.0))
+    return Difference(mean, sd, max(mean - reach, -1.0), min(mean + reach, 1.0), min(p, 1.0), test)
 
 
 def accuracy_interval(
@@ -82,9 +101,8 @@ def accuracy_interval(
         spread, overlap = float(scores.var(ddof=1)), min(_overlap(n_train, sizes.mean()), 1)
         among_splits = spread / n + max(overlap * spread - among_groups, 0)
     size = float(len(residuals))  # no spread can show that a specimen is worth more than one image
-    if (variance := among_groups + among_splits) > 1e-20:
-        # Satterthwaite's degrees of freedom for a sum of two estimates.
-        freedom = variance**2 / (among_groups**2 / max(size - 1, 1) + among_splits**2 / max(n - 1, 1))
+    if among_groups + among_splits > 1e-20:
+        variance, freedom = _sum_of(among_groups, len(residuals), among_splits, n)
         shrink = (ndtri(LEVEL / 2) / stdtrit(freedom, LEVEL / 2)) ** 2
         size = min(size, shrink * mean * (1 - mean) / variance)
     right, wrong = size * mean, size * (1 - mean)

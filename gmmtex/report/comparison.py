@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gmmtex.errors import counted
 from gmmtex.experiments.comparison import Variant
 from gmmtex.report.tables import latex_table, markdown_table, print_table, printable, write_csv, write_text
 
@@ -59,18 +58,19 @@ def table_of(variants: Sequence[Variant]) -> tuple[list[str], list[list[str]]]:
 
 
 def note_on(variants: Sequence[Variant]) -> str:
-    paired = [variant for variant in variants if variant.against]
-    lengths = {variant.label: len(variant.results.accuracy.splits) for variant in variants}
-    note = "Accuracy is the mean ± sd over splits. " if max(lengths.values()) > 1 else ""
-    if not paired:
+    """How the figures were made, in words fit for a caption."""
+    differences = [variant.difference for variant in variants if variant.difference]
+    baselines = {variant.against for variant in variants if variant.against}
+    are_means = any(len(variant.results.accuracy.splits) > 1 for variant in variants)
+    note = "Accuracy is the mean ± sd over splits. " if are_means else ""
+    if not differences:
         return note + "No two variants have the same splits, so no difference is tested."
-    baseline = paired[0].against if len({v.against for v in paired}) == 1 else "the first variant like it"
-    names = "Nadeau and Bengio's corrected t-test, made stricter for large training shares", "McNemar's test"
-    tests = {names[min(lengths[v.label], lengths[str(v.against)]) == 1] for v in paired}
-    note += f"Differences are from {baseline}, on the same splits, by {' or '.join(sorted(tests))}."
-    return note + (
-        f" Intervals and p allow for {counted(len(paired), 'comparison')} (Bonferroni)." * (len(paired) > 1)
-    )
+    baseline = f"from {baselines.pop()}, on" if len(baselines) == 1 else "from the first variant that has"
+    tests = " or ".join(sorted({difference.test for difference in differences}))
+    note += f"Differences are {baseline} the same splits, by {tests}."
+    if len(differences) > 1:
+        note += f" Intervals and p allow for {len(differences)} comparisons (Bonferroni)."
+    return note
 
 
 def seconds_of(variant: Variant) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from gmmtex.report.tables import shown_confidence, write_csv
 PREDICTION_COLUMNS = ["split", "path", "true", "predicted", "confidence"]
 MISTAKES_SHOWN = 24
 LEFT_OUT_SHOWN = 16
+CONFUSIONS_LISTED = 12
 LARGEST_MATRIX = 25  # classes; beyond that the page lists the commonest confusions
 
 Card = dict[str, Any]
@@ -71,7 +72,7 @@ def _examples(collection: Collection, results: Results, misses: Counter[int]) ->
 def _confusions(results: Results) -> list[tuple[str, str, int]]:
     counts, classes = np.array(results.confusion), results.data.classes
     errors = Counter({(classes[t], classes[p]): int(counts[t, p]) for t, p in np.argwhere(counts) if t != p})
-    return [(*pair, n) for pair, n in errors.most_common(LARGEST_MATRIX)]
+    return [(*pair, n) for pair, n in errors.most_common(CONFUSIONS_LISTED)]
 
 
 def _misses(evaluation: Evaluation) -> Counter[int]:

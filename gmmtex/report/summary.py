@@ -56,13 +56,14 @@ def doubts(results: Results) -> Iterator[str]:
             f"The training images hold a copy or relative of {counted(protocol.related, 'test image')}, "
             "so new specimens may fare worse."
         )
-    elif isinstance(dataset := results.config.get("dataset"), dict) and dataset.get("groups") == "none":
-        yield "Grouping was off, so copies and re-shots may lie on both sides of a split."
+    elif results.data.grouped is False:
+        yield "The splits are by image, so one specimen may be on both sides. New specimens may fare worse."
     if (results.interval or [accuracy.mean])[0] <= results.baseline:
         yield "The accuracy is not clearly better than always naming the commonest class."
-    for reason in dict.fromkeys(c.untested for c in classes.values() if c.recall is None):
-        names = [name for name, c in classes.items() if c.recall is None and c.untested == reason]
-        yield f"Not tested: {listed(names)}{f' ({reason})' if reason else ''}."
+    if untested := [
+        name + f" ({c.untested})" * bool(c.untested) for name, c in classes.items() if c.recall is None
+    ]:
+        yield f"Not tested: {listed(untested)}."
     recalls = {name: c.recall for name, c in classes.items() if c.recall is not None}
     if recalls and results.balanced_accuracy < accuracy.mean - NOTABLE_GAP:
         worst = min(recalls, key=recalls.__getitem__)

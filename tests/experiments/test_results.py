@@ -46,7 +46,8 @@ def test_a_class_that_is_not_tested_says_why():
     reasons = [c.untested for c in results.classes.values()]
     assert reasons[0] is None
     assert all(
-        word in reason for word, reason in zip(["one image", "specimen", "splits"], reasons[1:], strict=True)
+        word in reason
+        for word, reason in zip(["one image", "one group", "no split"], reasons[1:], strict=True)
     )
     assert results.balanced_accuracy == 1
     assert results.interval == pytest.approx((0.025, 1))

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gmmtex.experiments.statistics import accuracy_interval, difference_on_one_split, difference_over_splits
+from gmmtex.experiments.statistics import (
+    accuracy_interval,
+    difference_on_one_test_set,
+    difference_over_splits,
+)
 
 SHIFT, DIMENSION = 0.45, 4
 
@@ -37,7 +41,7 @@ def false_alarms(learner, share, repeats, trials, methods=2):
         found = [
             difference_over_splits((hits - first).mean(axis=1), 100 - n_test, n_test, comparisons=comparisons)
             if repeats > 1
-            else difference_on_one_split((hits - first)[0], tests[0], comparisons=comparisons)
+            else difference_on_one_test_set(hits - first, tests[0], comparisons=comparisons)
             for hits in others
         ]
         alarms += min(difference.p for difference in found) < 0.05
@@ -70,8 +74,15 @@ def test_a_real_gain_is_found_and_a_constant_one_is_not_certain():
 
 def test_one_split_counts_groups_and_not_images():
     gains = np.repeat([1, 0], [20, 80])
-    assert difference_on_one_split(gains, np.arange(100)).p < 0.001
-    assert difference_on_one_split(gains, np.arange(100) // 10).p > 0.1
+    assert difference_on_one_test_set([gains], np.arange(100)).p < 0.001
+    assert difference_on_one_test_set([gains], np.arange(100) // 10).p > 0.1
+
+
+def test_more_training_sets_add_no_test_images():
+    gains, groups = np.repeat([1, -1, 0], [8, 5, 87]), np.arange(100)
+    once = difference_on_one_test_set([gains], groups)
+    assert once.p == pytest.approx(stats.chi2.sf((8 - 5) ** 2 / (8 + 5), 1), abs=0.005)
+    assert difference_on_one_test_set([gains] * 10, groups).p == pytest.approx(once.p)
 
 
 @pytest.mark.parametrize("right", [0, 17, 40])

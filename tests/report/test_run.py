@@ -26,7 +26,7 @@ def test_a_sound_run_raises_no_doubt():
         (made_run(TWO, folds(200, 5), errors=1), "not clearly better"),
         (made_run(TWO, folds(200, 5), groups=np.arange(200) // 2), "relative of 200 test images"),
         (made_run(TWO, np.split(np.arange(200), 8), groups=np.arange(200) // 25), "Fewer than 5 specimens"),
-        (made_run([*TWO, 2], folds(200, 5)), "Not tested: c2 (it has only one image)"),
+        (made_run([*TWO, 2], folds(200, 5)), "Not tested: c2 (it has one image)"),
         (made_run(TWO, folds(200, 5), confidence=0.99), "confidences are too high"),
         (made_run(TWO, folds(200, 2)[:1]), "one split"),
     ],
@@ -63,7 +63,10 @@ def test_names_stay_text_and_break_only_after_separators():
 
 def test_the_report_shows_what_was_left_out_and_no_absolute_path(textures, tmp_path):
     cv2.imwrite(str(textures / "grain/barred.png"), with_bar(texture("grain", 50, (128, 128)), 24))
+    (textures / "grain/notes.txt").write_text("wet")
     results = gmmtex.run(data=textures, out=tmp_path / "out", overrides={"splits.repeats": 2})
     assert list(results.data.left_out) == ["grain/barred.png"]
-    assert results.data.left_out["grain/barred.png"] in (tmp_path / "out/report.html").read_text("utf-8")
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert results.data.left_out["grain/barred.png"] in page
+    assert "notes.txt" in page
     assert not any(bytes(tmp_path) in file.read_bytes() for file in results.folder.iterdir())
