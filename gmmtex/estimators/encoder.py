@@ -1,14 +1,15 @@
 """From an image to its embedded mixtures: describe, pool, embed."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gmmtex.arrays import ByView, Floats
+from gmmtex.arrays import Bools, ByView, Floats, Pixels
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
 from gmmtex.features.base import Features
@@ -41,6 +42,8 @@ class EncoderState:
     """What the mixture fit learned, for each view in use; no arrays if it learns nothing."""
     reductions: ByView
     """What the measure learned; likewise."""
+    identity: str = ""
+    """The features' own, at training."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,10 @@ class Encoder:
     @classmethod
     def of(cls, config: Config, state: EncoderState) -> Self:
         features = config.features.for_bands(state.pixel_format.bands)
+        if features.identity != state.identity:
+            raise InputError(
+                "The network's weights have changed since training. Restore them, or train again."
+            )
         mixture = config.mixture.for_pairing() if config.measure.pairs_in_order else config.mixture
         seed = 0 if mixture.sample_size and features.reference_images else mixture.seed_in(config.splits.seed)
         return cls(config.regions, features, mixture, config.measure, seed, state)
@@ -76,12 +83,18 @@ class Encoder:
 
     def describe_images(self, images: Iterable[Image]) -> Iterator[Described]:
         """As in the paper, no filter sees past its region's edge. Points on invalid pixels weigh nothing."""
-        cut = REGIONS[self.regions]
-        for image in images:
+        cut, masks = REGIONS[self.regions], deque[list[Bools | None]]()
+
+        def regions() -> Iterator[Pixels]:
+            for image in images:
+                parts = cut(image.pixels)
+                masks.append([None] * len(parts) if image.valid is None else list(cut(image.valid)))
+                yield from parts
+
+        found = self.features.describe_each(regions(), self.views)
+        for first in found:
             described: Described = {view: [] for view in self.views}
-            masks = repeat(None) if image.valid is None else cut(image.valid)
-            for pixels, valid in zip(cut(image.pixels), masks, strict=False):
-                maps = self.features.describe(pixels, self.views)
+            for valid, maps in zip(masks.popleft(), chain([first], found), strict=False):
                 for view, sets in described.items():
                     sets += [WeightedPoints(m.points, m.weights(valid)) for m in maps[view]]
             yield described
@@ -92,9 +105,8 @@ class Encoder:
         seeds = [self.seed_for(identity, place) for place in range(max(map(len, described.values())))]
         for view, sets in described.items():
             points, weights = zip(*sets, strict=True)
-            mixtures, repairs = self.mixture.fit(
-                points, seeds[: len(sets)], self.state.anchors[view], weights
-            )
+            fit = self.features.fit_for(view) or self.mixture
+            mixtures, repairs = fit.fit(points, seeds[: len(sets)], self.state.anchors[view], weights)
             pooled[view] = {**mixtures.arrays(), "repairs": np.array(repairs)}
         return pooled
 

@@ -31,12 +31,13 @@ def fit_encoder(
     config: Config, training: Sequence[Picture], work: Workspace, *, every_view: bool = False
 ) -> Encoder:
     """The encoder that these training images give. With the default parts, only their pixel format counts."""
-    encoder = Encoder.of(config, EncoderState(pixel_format_of(training), {}, {}))
+    encoder = Encoder.of(config, EncoderState(pixel_format_of(training), {}, {}, config.features.identity))
     views = encoder.features.views[: None if every_view or config.classifier.takes_extra_views else 1]
     nothing: ByView = {view: {} for view in views}
     encoder = replace(encoder, state=replace(encoder.state, anchors=nothing, reductions=nothing))
     if encoder.mixture.sample_size:
-        anchors = _anchors(config, encoder, training[:SAMPLED_PICTURES], work)
+        anchored = encoder.only(view for view in views if not encoder.features.fit_for(view))
+        anchors = nothing | _anchors(config, anchored, training[:SAMPLED_PICTURES], work)
         encoder = replace(encoder, state=replace(encoder.state, anchors=anchors))
     if encoder.measure.learns:
         reductions = _reductions(config, encoder, training[:REDUCED_PICTURES], work)
@@ -74,7 +75,7 @@ def key_of(config: Config, encoder: Encoder, step: Step = "embed") -> Key:
     """The identity of all that decides a step's result, but for the image."""
     state, parts = encoder.state, config.keys
     key = parts["features"].add(
-        config.dataset.preparation, state.pixel_format, encoder.regions, encoder.views
+        config.dataset.preparation, state.pixel_format, state.identity, encoder.regions, encoder.views
     )
     if step != "describe":
         key = key.add(parts["mixture"], type(encoder.mixture).__name__, encoder.seed, state.anchors)

@@ -1,11 +1,12 @@
 """What the encoder asks of features."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 from gmmtex.arrays import Pixels
 from gmmtex.features.maps import FeatureMap
+from gmmtex.mixtures.base import MixtureFit
 from gmmtex.settings import Settings
 
 
@@ -34,6 +35,21 @@ class Features(Settings):
     @abstractmethod
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
         """For each view asked for, a map for each of its scales."""
+
+    def describe_each(
+        self, images: Iterable[Pixels], views: Sequence[str]
+    ) -> Iterator[dict[str, list[FeatureMap]]]:
+        """`describe` for one image after another. Features that work in batches read ahead."""
+        return (self.describe(pixels, views) for pixels in images)
+
+    def fit_for(self, view: str) -> MixtureFit | None:
+        """A fit that learns nothing, for a view that the config's mixtures do not suit."""
+        return None
+
+    @property
+    def identity(self) -> str:
+        """A digest of whatever decides the descriptors beside the settings, such as a network's weights."""
+        return ""
 
     def for_bands(self, bands: int) -> Self:
         """These features for images in which so many channels hold textures of their own."""

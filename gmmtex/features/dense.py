@@ -56,11 +56,6 @@ class Dense(Features):
     def smallest_side(self) -> int:
         return 16
 
-    @property
-    def identity(self) -> str:
-        """A digest of whatever decides the descriptors beside the settings."""
-        return ""
-
     def for_bands(self, bands: int) -> Self:
         return self.model_copy(update={"bands": min(bands, MOST_BANDS)})
 

@@ -4,11 +4,13 @@ from gmmtex.features.base import Features
 from gmmtex.features.dense import Dense
 from gmmtex.features.dense_tokens import DenseTokens
 from gmmtex.features.invariant import Invariant
+from gmmtex.features.pretrained import Pretrained
 from gmmtex.features.sobel import SobelCovariance
 
 FEATURES: dict[str, type[Features]] = {
     "sobel-covariance": SobelCovariance,
     "invariant": Invariant,
+    "pretrained": Pretrained,
     "dense": Dense,
     "dense-tokens": DenseTokens,
 }

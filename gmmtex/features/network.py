@@ -12,6 +12,7 @@ import numpy as np
 
 from gmmtex.arrays import Floats, slices
 from gmmtex.errors import InputError
+from gmmtex.runtime.parallel import single_threaded
 from gmmtex.runtime.weights import Weights, find_weights
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
@@ -79,7 +80,7 @@ class Network:
     def _run(self, batch: Floats) -> list[Tokens]:
         import torch
 
-        with torch.inference_mode():
+        with single_threaded(), torch.inference_mode():
             pixels = torch.from_numpy(batch).permute(0, 3, 1, 2).to(self._model.device)
             output = self._model(pixels, output_hidden_states=True, **self._options)
         # Only the last block's output is meant for the network's final normalisation.

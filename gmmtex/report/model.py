@@ -11,6 +11,7 @@ from gmmtex.estimators.model import Model, Predictions
 from gmmtex.images.pictures import Picture
 from gmmtex.report.pages import write_page
 from gmmtex.report.predictions import Skipped
+from gmmtex.report.summary import suggestions
 from gmmtex.report.tables import Rows, print_table, printable, shown_confidence
 
 PREDICTION_COLUMNS = ["path", "label", "confidence", "unfamiliar"]
@@ -21,6 +22,9 @@ def print_model(model: Model, path: Path) -> None:
     print(printable(f"Trained on: {model.n_images} images of {listed(model.classes, most=10)}"))
     print(f"Views kept: {', '.join(model.encoder.views)}")
     print(f"Estimated accuracy: {model.estimate}")
+    if model.estimate.held_out:
+        for line in suggestions(model.config.resolved(), model.estimate.correct / model.estimate.held_out):
+            print(line)
 
 
 def prediction_rows(model: Model, chunks: Iterable[Predictions], with_probabilities: bool) -> Rows:

@@ -1,6 +1,7 @@
 """What a reader must know of a run: its figure, what that rests on, and any reason to doubt it."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from gmmtex.errors import counted, listed
 from gmmtex.experiments.results import Results
@@ -8,6 +9,7 @@ from gmmtex.report.tables import percent, print_table, printable
 
 FEW_GROUPS = 5
 NOTABLE_GAP = 0.05
+LOW_ACCURACY = 0.85
 
 
 def print_results(runs: Mapping[str, Results]) -> None:
@@ -19,8 +21,14 @@ def print_results(runs: Mapping[str, Results]) -> None:
     print_table(header, rows)
     for title, run in runs.items():
         timed = f"{yardsticks(run)} It took {sum(run.seconds.values()):.1f} s."
-        for line in timed, *doubts(run):
+        for line in timed, *doubts(run), *suggestions(run.config, run.accuracy.mean):
             print(printable(f"{title}: {line}" if len(runs) > 1 else line))
+
+
+def suggestions(config: Mapping[str, Any], accuracy: float) -> Iterator[str]:
+    """What may do better, if the default features fare badly."""
+    if accuracy < LOW_ACCURACY and config.get("features", {}).get("kind") == "invariant":
+        yield "For photographs of materials, objects or scenes, `--config pretrained` often does much better."
 
 
 def basis(results: Results) -> str:

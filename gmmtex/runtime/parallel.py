@@ -110,7 +110,14 @@ def _pools(modules_imported: int) -> list[_Pool]:
         _Pool(lib.get_num_threads, lib.set_num_threads) for lib in ThreadpoolController().lib_controllers
     ]
     opencv = sys.modules.get("cv2")
-    return [*pools, _Pool(opencv.getNumThreads, opencv.setNumThreads)] if opencv else pools
+    pools += [_Pool(opencv.getNumThreads, opencv.setNumThreads)] if opencv else []
+    # PyTorch comes first, since it reports OpenMP's count but also sets that of its own BLAS.
+    torch: Any = sys.modules.get("torch")
+    return (
+        [_Pool(torch.get_num_threads, torch.set_num_threads), *pools]
+        if hasattr(torch, "set_num_threads")
+        else pools
+    )
 
 
 class _ThreadLimit:
@@ -123,9 +130,8 @@ class _ThreadLimit:
     def __enter__(self) -> None:
         self._thread = threading.get_ident()
         with self._lock:
-            is_new = self._thread not in self._users
             self._users.append(self._thread)
-            for pool in _pools(len(sys.modules)) if is_new else ():
+            for pool in _pools(len(sys.modules)):
                 if (threads := pool.get()) != 1:
                     self._before.setdefault(pool, threads)
                     pool.set(1)
@@ -139,5 +145,5 @@ class _ThreadLimit:
 
 
 def single_threaded() -> _ThreadLimit:
-    """Hold BLAS, OpenMP and OpenCV to one thread: `n_jobs` then bounds CPU use and changes no rounding."""
+    """Hold the numerical libraries to one thread: `n_jobs` then bounds CPU use and changes no rounding."""
     return _ThreadLimit()
