@@ -2,26 +2,25 @@
 
 from typing import Any
 
-import numpy as np
-from gmmtex.estimators.pipeline import Pipeline
-
 from gmmtex.cli.terminal import attach
 from gmmtex.config.files import load_config
+from gmmtex.datasets.catalogue import CATALOGUE
 from gmmtex.datasets.synthetic import TRAITS, made_set
 from gmmtex.estimators.classifier import TextureClassifier
 from gmmtex.experiments.evaluation import evaluate
-from gmmtex.experiments.results import Accuracy
+from gmmtex.experiments.metrics import Accuracy
 from gmmtex.features.invariant import Invariant
 from gmmtex.heads.kernel_ridge import KernelRidge
 from gmmtex.heads.vote import NeighbourVote
 from scripts.peers.fisher import FisherGradients, FisherVectors
-from scripts.published import TUNING_SETS, publish
+from scripts.published import publish, read_set
 
-TRAINING_IMAGES = {"KTH-TIPS": 5, "Odd UIUC": 2}
-MAIN_ALONE: dict[str, Any] = {"features.extra_views": [], "classifier": KernelRidge(aligned=False)}
+# The set, its classes, and the training images per class.
+TUNING_SETS = {"KTH-TIPS": ("kth-tips", None, 5), "Odd UIUC": ("uiuc", CATALOGUE["uiuc"].classes[::2], 2)}
+TEXTURE_ALONE: dict[str, Any] = {"features.extra_views": [], "classifier": KernelRidge(aligned=False)}
 PARTS: dict[str, dict[str, Any]] = {
     "The default recipe": {},
-    "The main model alone": MAIN_ALONE,
+    "The texture model alone": TEXTURE_ALONE,
     "One zoom": {"features.zooms": 1, "features.finest": 0.9},
     "Three zooms": {"features.zooms": 3, "features.finest": 0.64},
     "One scale per zoom": {"features.scales": 1},
@@ -34,7 +33,7 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 PARTS_CAPTION = """Accuracy in % on the tuning sets, and its paired difference from the first row: mean ± sd
 over 10 seeded splits, from `make reproduce-ablation`. Training sets are small so that differences show.
-Rows below the second have the main model alone too. Fisher vectors of 36 components are as long as the
+Rows below the second have the texture model alone too. Fisher vectors of 36 components are as long as the
 embedding."""
 
 SEEDS, TRAIN, TEST, SIDE = 5, 8, 20, 256
@@ -45,21 +44,20 @@ over {SEEDS} seeds, from `make reproduce-ablation`. A class has {TRAIN} training
 
 def parts() -> None:
     columns = []
-    for title, dataset in TUNING_SETS.items():
-        shared = dataset | {"splits.train": TRAINING_IMAGES[title]}
-        collection, runs = Pipeline(load_config(None, shared)).read(), []
+    for name, classes, train in TUNING_SETS.values():
+        collection, runs = read_set(name, classes), []
         for change in PARTS.values():
-            config = load_config(None, shared | (MAIN_ALONE | change if change else {}))
-            runs.append(evaluate(Pipeline(config), collection).accuracies)
+            config = load_config(None, {"splits.train": train} | (TEXTURE_ALONE | change if change else {}))
+            runs.append(evaluate(config, collection).accuracies)
         columns += [[Accuracy.over((run - base).tolist()) for run in runs] for base in (0, runs[0])]
     header = [
-        cell for title, n in TRAINING_IMAGES.items() for cell in (f"{title}, {n} per class", "Difference")
+        cell for title, (*_, n) in TUNING_SETS.items() for cell in (f"{title}, {n} per class", "Difference")
     ]
     publish("ablation", PARTS_CAPTION, ["Variant", *header], list(zip(PARTS, *columns, strict=True)))
 
 
 def views() -> None:
-    rows, names = [], np.array(Invariant().views)
+    rows, names = [], Invariant().extra_views
     alone = TextureClassifier(features={"extra_views": []}, classifier={"aligned": False})
     for trait in TRAITS:
         with_extras, without, kept = [], [], []
@@ -71,15 +69,14 @@ def views() -> None:
             default = TextureClassifier().fit(*train)
             with_extras.append(default.score(*test))
             without.append(alone.fit(*train).score(*test))
-            state = default.model_.state
-            kept += names[state["views"][state["shares"][1:].any(axis=0)]].tolist()
+            kept += default.model_.encoder.views
         chosen = ", ".join(f"{name} ({kept.count(name)})" for name in names if name in kept) or "none"
         rows.append([trait, Accuracy.over(with_extras), Accuracy.over(without), chosen])
     header = (
         "The class is",
         "The default recipe",
-        "The main model alone",
-        "Aligned views kept (in how many seeds)",
+        "The texture model alone",
+        "Extra views kept (in how many seeds)",
     )
     publish("views", VIEWS_CAPTION, header, rows)
 

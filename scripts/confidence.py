@@ -1,86 +1,92 @@
 """How well confidences and the flag for unfamiliar images hold: `python -m scripts.confidence`."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import numpy as np
-from gmmtex.estimators.pipeline import Pipeline
-from sklearn.metrics import roc_auc_score
 
-from gmmtex.arrays import Bools, Floats, Indices
+from gmmtex.arrays import Indices
 from gmmtex.cli.terminal import attach
 from gmmtex.config.files import load_config
+from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
-from gmmtex.datasets.splits import Split
-from gmmtex.estimators.model import train
-from gmmtex.heads.base import Verdicts
-from gmmtex.heads.calibration import probabilities, unfamiliar
-from scripts.published import publish
+from gmmtex.estimators.embedded import Embedded
+from gmmtex.estimators.encoder import Encoder
+from gmmtex.estimators.encoding import encode, fit_encoder
+from gmmtex.estimators.model import Model
+from gmmtex.images.pictures import survey
+from gmmtex.runtime.workspace import Workspace
+from scripts.published import TITLES, publish, read_set
 
-REPEATS, LEFT_OUT, BINS = 5, 0.2, 10
-ROWS: list[tuple[str, str | None, dict[str, Any]]] = [
-    ("KTH-TIPS", None, {"dataset.name": "kth-tips", "splits.train": 5}),
-    ("KTH-TIPS", None, {"dataset.name": "kth-tips", "splits.train": 40}),
-    ("UIUC", None, {"dataset.name": "uiuc", "splits.train": 5}),
-    ("UIUC", None, {"dataset.name": "uiuc", "splits.train": 20}),
-    ("KTH-TIPS, the paper's recipe", "kth-all", {"splits.train": 20}),
+REPEATS, BINS, OUTSIDERS = 10, 10, 100
+# The set, the set that outsiders come from, and each class's training images.
+ROWS: list[tuple[str, str, Sequence[int]]] = [
+    ("kth-tips", "uiuc", [10] * 2),
+    ("kth-tips", "uiuc", [60, 5]),
+    ("kth-tips", "uiuc", [5] * 8),
+    ("kth-tips", "uiuc", [40] * 8),
+    ("uiuc", "kth-tips", [10] * 2),
+    ("uiuc", "kth-tips", [5] * 20),
+    ("uiuc", "kth-tips", [20] * 20),
 ]
 HEADER = (
-    *("Set", "Training images per class", "Accuracy %", "Mean confidence %", "ECE %", "Log loss"),
-    *("Flag's AUROC", "Known flagged %", "Left-out flagged %"),
+    *("Set", "Classes × training images", "Accuracy", "Mean confidence", "ECE", "Known flagged"),
+    *("The last class flagged", "Left-out classes flagged", "The other set flagged", "Noise flagged"),
 )
-CAPTION = f"""Mean ± sd over {REPEATS} seeded splits, from `make reproduce-confidence`. Each split leaves a
-random fifth of the classes out of training. Accuracy, confidence, expected calibration error ({BINS} equal
-bins) and log loss are on test images of the other classes."""
+CAPTION = f"""The default recipe, in %: mean ± sd over {REPEATS} seeded draws of classes and images, from
+`make reproduce-confidence`. Accuracy, confidence and expected calibration error ({BINS} equal bins) are on
+the trained classes' other images. Where one class is rare, it is the last. The noise is white."""
 
 
-def calibration_error(confidences: Floats, correct: Bools) -> float:
-    """The mean gap between confidence and accuracy, over bins of confidence."""
-    bins = np.minimum(confidences * BINS, BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, confidences - correct)).sum() / len(bins))
+@dataclass(frozen=True)
+class EncodedSet:
+    config: Config
+    collection: Collection
+    encoder: Encoder
+    embedded: Embedded
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        config, collection, work = load_config(None), read_set(name), Workspace()
+        encoder = fit_encoder(config, collection.pictures, work)
+        embedded = Embedded.of(encoder.measure, encode(config, encoder, collection.pictures, work))
+        return cls(config, collection, encoder, embedded)
+
+    def model(self, images: Indices) -> Model:
+        return Model.fit(
+            self.config, self.encoder, self.embedded.take(images), self.collection.take(images), 1
+        )
 
 
-def figures(pipeline: Pipeline, everything: Collection, split: Split, known: Indices) -> list[float]:
-    """The table's figures for a model of the `known` classes, which are in order."""
-    labels, is_known = np.searchsorted(known, everything.labels), np.isin(everything.labels, known)
-    chosen, classes = split.train[is_known[split.train]], [everything.classes[label] for label in known]
-    training = Collection(
-        everything.select(chosen), labels[chosen], classes, everything.groups[chosen], [], {}
+def figures(own: EncodedSet, other: EncodedSet, counts: Sequence[int], seed: int) -> list[float]:
+    """The table's shares for one model."""
+    rng, labels = np.random.default_rng(seed), own.collection.labels
+    known = rng.permutation(len(own.collection.classes))[: len(counts)]
+    members = (rng.permutation(np.flatnonzero(labels == label)) for label in known)
+    train = np.sort(np.concatenate([images[:n] for images, n in zip(members, counts, strict=True)]))
+    test, model = np.setdiff1d(np.flatnonzero(np.isin(labels, known)), train), own.model(train)
+    probabilities, flagged = model.answers(own.embedded.take(test), 1)
+    confidences, correct = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels[test]
+    gaps = np.bincount(np.minimum(confidences * BINS, BINS - 1).astype(int), confidences - correct)
+    noise = [("noise", rng.integers(0, 256, own.collection.pictures[0].shape, np.uint8)) for _ in range(5)]
+    outsiders = (
+        own.embedded.take(rng.permutation(np.flatnonzero(~np.isin(labels, known)))[:OUTSIDERS]),
+        other.embedded.take(rng.permutation(len(other.collection.labels))[:OUTSIDERS]),
+        model.encode(survey(noise, own.config.demands(), n_jobs=1).pictures),
     )
-    model, tested = train(pipeline, training), everything.select(split.test)
-    bands = [
-        model.judge(pipeline, pictures)
-        for pictures in model.bands(pipeline, [(p.name, p.source) for p in tested])
-    ]
-    verdicts = Verdicts(
-        np.concatenate([v.scores for v in bands]), np.concatenate([v.strangeness for v in bands])
-    )
-    familiar, flagged = is_known[split.test], unfamiliar(model.calibration, verdicts)
-    chances, truth = probabilities(model.calibration, verdicts)[familiar], labels[split.test[familiar]]
-    confidences, correct = chances.max(axis=1), chances.argmax(axis=1) == truth
-    return [
-        100 * correct.mean(),
-        100 * confidences.mean(),
-        100 * calibration_error(confidences, correct),
-        -np.log(chances[np.arange(len(truth)), truth]).mean(),
-        roc_auc_score(~familiar, verdicts.strangeness),
-        100 * flagged[familiar].mean(),
-        100 * flagged[~familiar].mean(),
-    ]
+    shares = correct, confidences, np.abs(gaps).sum() / len(test), flagged, flagged[labels[test] == known[-1]]
+    return [float(np.mean(x)) for x in (*shares, *(model.answers(x, 1).unfamiliar for x in outsiders))]
 
 
 def main() -> None:
     attach()
-    rows = []
-    for title, source, overrides in ROWS:
-        pipeline = Pipeline(load_config(source, overrides | {"splits.repeats": REPEATS}))
-        everything, rng, measured = pipeline.read(), np.random.default_rng(0), []
-        for split in pipeline.config.splits.draw(everything):
-            known = np.sort(
-                rng.permutation(len(everything.classes))[round(LEFT_OUT * len(everything.classes)) :]
-            )
-            measured.append(figures(pipeline, everything, split, known))
-        columns = zip(np.mean(measured, 0), np.std(measured, 0, ddof=1), (1, 1, 1, 3, 3, 1, 1), strict=True)
-        rows.append([title, overrides["splits.train"], *(f"{m:.{n}f} ± {sd:.{n}f}" for m, sd, n in columns)])
+    rows, encoded = [], cache(EncodedSet.of)
+    for name, other, counts in ROWS:
+        measured = 100 * np.array([figures(encoded(name), encoded(other), counts, s) for s in range(REPEATS)])
+        sizes = f"{len(counts)} × {counts[0]}" if len(set(counts)) == 1 else " and ".join(map(str, counts))
+        rows.append([TITLES[name], sizes, *(f"{x.mean():.1f} ± {x.std(ddof=1):.1f}" for x in measured.T)])
     publish("confidence", CAPTION, HEADER, rows)
 
 

@@ -1,35 +1,52 @@
-"""The default recipe beside the published records and its peers: `python -m scripts.records`."""
+"""Both recipes beside their peers and the published records: `python -m scripts.records`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
-from gmmtex.estimators.pipeline import Pipeline
+from sklearn.preprocessing import scale
 
-from gmmtex.arrays import Floats
+from gmmtex.arrays import Floats, Indices
 from gmmtex.cli.terminal import attach, report_error
 from gmmtex.config.files import load_config
-from gmmtex.datasets.catalogue import CATALOGUE
 from gmmtex.datasets.collection import Collection
+from gmmtex.datasets.splits import Split
 from gmmtex.errors import Unavailable
-from gmmtex.experiments.evaluation import Evaluation, evaluate
-from gmmtex.experiments.results import Accuracy
-from gmmtex.runtime.cache import CacheFolder
+from gmmtex.experiments.evaluation import evaluate
+from gmmtex.experiments.metrics import Accuracy
+from gmmtex.experiments.statistics import LEVEL, difference_over_splits
+from gmmtex.runtime.cache import Cache, CacheFolder
 from gmmtex.runtime.progress import tracked
 from gmmtex.runtime.storage import replacing
-from scripts.peers.classifiers import HAS_DINOV2, Describe, dinov2, lbp, linear_head
-from scripts.published import publish
-
-# The set, training images per class, scattering's record, and our target.
-ROWS = (
-    ("kth-tips", 40, 99.4, 99.8),
-    ("kth-tips", 5, 84.3, 92.2),
-    ("uiuc", 20, 99.4, 99.85),
-    ("uiuc", 5, 93.3, 98.3),
+from gmmtex.runtime.workspace import Workspace
+from scripts.peers.classifiers import (
+    HAS_DINOV2,
+    Describe,
+    dinov2_tokens,
+    lbp,
+    linear_head,
+    tuned_kernel_ridge,
 )
-HEADER = "Set", "Training images per class", "gmmtex", "Target", "DINOv2-small", "LBP", "Scattering (cited)"
-CAPTION = """Accuracy in % on all classes: mean ± sd over 10 seeded splits, from `make reproduce-records`.
-DINOv2-small and LBP have a linear head and the same splits. Scattering's figures are from Sifre and Mallat,
-CVPR 2013, tables 1 and 2. KTH-TIPS and the odd-numbered UIUC classes were used to tune gmmtex's recipe."""
+from scripts.published import PHOTOGRAPHS, TITLES, publish, read_set
+
+# The set, training images per class, and scattering's record.
+ROWS = (
+    ("kth-tips", 40, 99.4),
+    ("kth-tips", 5, 84.3),
+    ("uiuc", 20, 99.4),
+    ("uiuc", 5, 93.3),
+    ("fmd", 5, ""),
+    ("ucmerced", 5, ""),
+)
+RECIPES = "default", "pretrained"
+PEERS = "DINOv2-small, linear", "DINOv2-small, kernel ridge", "LBP, kernel ridge"
+HEADER = "Set", "Training images per class", *RECIPES, *PEERS, "Scattering (cited)"
+CAPTION = f"""Accuracy in % on all classes: mean ± sd over the same 10 seeded splits, from
+`make reproduce-records`. A recipe is bold where it beats every peer by the test of `gmmtex compare`, and a
+peer where it beats both recipes. DINOv2-small gives its class and mean tokens. The peers' kernel ridge
+chooses its vectors, width and penalty by leave-one-out on the training images. FMD (Sharan, Rosenholtz and
+Adelson) is a seeded sample of {PHOTOGRAPHS["fmd"]} images per class, and UC Merced (Yang and Newsam) one of
+{PHOTOGRAPHS["ucmerced"]}. Scattering's figures are from Sifre and Mallat, CVPR 2013, tables 1 and 2."""
 
 
 def vectors_of(peer: Callable[[], Describe], collection: Collection) -> Floats:
@@ -37,38 +54,54 @@ def vectors_of(peer: Callable[[], Describe], collection: Collection) -> Floats:
     path = CacheFolder().path.parent / "peers" / f"{peer.__name__}-{collection.digest}.npy"
     if not path.exists():
         describe, pictures = peer(), collection.pictures
-        vectors = [
-            describe([picture.pixels()]) for picture in tracked(pictures, len(pictures), peer.__name__)
-        ]
+        vectors = [describe([p.pixels()]) for p in tracked(pictures, len(pictures), peer.__name__)]
         with replacing(path) as draft, draft.open("wb") as file:
             np.save(file, np.concatenate(vectors))
     return np.load(path)
 
 
-def accuracy_of(peer: Callable[[], Describe], ours: Evaluation) -> Accuracy:
-    x, y = vectors_of(peer, ours.collection), ours.collection.labels
-    splits = [outcome.split for outcome in ours.outcomes]
-    return Accuracy.over(
-        [linear_head().fit(x[s.train], y[s.train]).score(x[s.test], y[s.test]) for s in splits]
-    )
+def peers_predictions(collection: Collection, splits: list[Split]) -> Iterator[tuple[str, list[Indices]]]:
+    labels = collection.labels
+    if HAS_DINOV2:
+        x = vectors_of(dinov2_tokens, collection)
+        yield PEERS[0], [linear_head().fit(x[s.train], labels[s.train]).predict(x[s.test]) for s in splits]
+        yield PEERS[1], [tuned_kernel_ridge([x, *np.hsplit(x, 2)], labels, s.train, s.test) for s in splits]
+    x = vectors_of(lbp, collection)
+    yield PEERS[2], [tuned_kernel_ridge([x, scale(x)], labels, s.train, s.test) for s in splits]
+
+
+def cells(collection: Collection, train: int, work: Workspace) -> dict[str, str]:
+    """Each method's accuracy, in bold if it clearly beats all of the other side."""
+    accuracies = {}
+    for recipe in RECIPES[: 1 + HAS_DINOV2]:
+        evaluation = evaluate(load_config(recipe, {"splits.train": train}), collection, work)
+        accuracies[recipe], splits = evaluation.accuracies, [o.split for o in evaluation.outcomes]
+    for peer, predictions in peers_predictions(collection, splits):
+        hits = (found == collection.labels[s.test] for found, s in zip(predictions, splits, strict=True))
+        accuracies[peer] = np.array([own.mean() for own in hits])
+    sizes = len(splits[0].train), len(splits[0].test)
+
+    def is_ahead(name: str) -> bool:
+        gains = [accuracies[name] - a for n, a in accuracies.items() if (n in PEERS) != (name in PEERS)]
+        tests = (difference_over_splits(gain, *sizes, comparisons=len(gains)) for gain in gains)
+        return all(test.mean > 0 and test.p < LEVEL for test in tests)
+
+    shown = {name: Accuracy.over(own.tolist()) for name, own in accuracies.items()}
+    return {name: f"**{text}**" if is_ahead(name) else str(text) for name, text in shown.items()}
 
 
 def main() -> None:
     attach()
-    rows = []
-    for name, train, scattering, target in ROWS:
+    rows, read, work = [], cache(read_set), Workspace(cache=Cache.of(on_disk=True))
+    for name, train, scattering in ROWS:
         try:
-            evaluation = evaluate(Pipeline(load_config(None, {"dataset.name": name, "splits.train": train})))
+            found = cells(read(name), train, work)
         except Unavailable as error:
             report_error(str(error))
-            ours = network = patterns = "not measured"
-        else:
-            ours, patterns = (
-                str(Accuracy.over(evaluation.accuracies.tolist())),
-                str(accuracy_of(lbp, evaluation)),
-            )
-            network = str(accuracy_of(dinov2, evaluation)) if HAS_DINOV2 else "needs torch and transformers"
-        rows.append([CATALOGUE[name].title, train, ours, target, network, patterns, scattering])
+            found = {}
+        rows.append(
+            [TITLES[name], train, *(found.get(m, "not measured") for m in RECIPES + PEERS), scattering]
+        )
     publish("records", CAPTION, HEADER, rows)
 
 

@@ -11,7 +11,17 @@ from pathlib import Path
 
 from scripts.bench.timing import Race, Row, rows_of
 
-SUITES = ("distance", "fitting", "measures", "density", "recipe", "commands", "scale", "segmentation")
+SUITES = (
+    "distance",
+    "fitting",
+    "measures",
+    "density",
+    "recipe",
+    "pretrained",
+    "commands",
+    "scale",
+    "segmentation",
+)
 HEADER = "| Work | gmmtex | Peer | Peer's time | Ratio | Target | Met |\n|---|--:|---|--:|--:|--:|---|"
 
 

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 
 from gmmtex.arrays import Arrays, Floats
 from gmmtex.measures.log_euclidean import LogEuclidean
-from gmmtex.mixtures.base import MixtureFit, PointSets
+from gmmtex.mixtures.base import MixtureFit, PointSets, Weights
 from gmmtex.mixtures.batch import Mixtures
 
 
@@ -33,7 +33,9 @@ class FisherGradients(MixtureFit):
         names = "centre", "whitening", "weights", "means", "variances"
         return {name: part.astype(np.float32) for name, part in zip(names, parts, strict=True)}
 
-    def fit(self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays) -> tuple[Mixtures, int]:
+    def fit(
+        self, point_sets: PointSets, seeds: Sequence[int], learned: Arrays, weights: Weights = None
+    ) -> tuple[Mixtures, int]:
         gradients = np.stack([_gradients(points, **learned) for points in point_sets])
         return Mixtures.unchecked(np.ones(gradients.shape[:2]), gradients, np.empty((len(gradients), 0))), 0
 
