@@ -31,11 +31,11 @@ def has_label_images(root: Path) -> bool:
     return len(folders) < 2 or bool(folders.keys() & {"images", *KINDS})
 
 
-def paired_files(root: Path) -> list[Pair]:
+def paired_files(root: Path, prefix: str = "") -> list[Pair]:
     """A label image with no image is an error. An image with no label image is left out, and named."""
 
     def name(path: Path) -> str:
-        return path.relative_to(root).as_posix()
+        return prefix + path.relative_to(root).as_posix()
 
     folders = _folders(root)
     kinds = [kind for kind in KINDS if kind in folders]

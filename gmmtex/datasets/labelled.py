@@ -89,7 +89,10 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
     if dataset.path is None or not has_label_images(dataset.path):
         collection = dataset.read(demands, n_jobs)
         return collection, Labelled.of_examples(collection)
-    pairs = paired_files(dataset.path)
+    if dataset.labels or dataset.classes:
+        raise InputError(f"{dataset.path} has label images, so leave out --labels and dataset.classes.")
+    tests = paired_files(dataset.test, "test:") if dataset.test else []
+    pairs = paired_files(dataset.path) + tests
     stacks = {pair.image[0]: read_label_images(*pair.labels, strokes=pair.are_strokes) for pair in pairs}
     if empty := [stack[0].name for stack in stacks.values() if all(page.is_empty for page in stack)]:
         logger.warning("Left out, as nothing is labelled there: %s.", listed(empty))
@@ -97,9 +100,19 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
         raise InputError(f"Nothing is labelled in {dataset.path}. Mark two or more classes.")
     entries = [Entry(name, path, tuple(name.split("/")[1:-1])) for name, path in named]
     keys, find_shots = group_keys(entries, dataset.groups), dataset.groups != UNGROUPED
+    tested = {pair.image for pair in tests}
+    given_test = [image in tested for image in named]
     collection = Collection.from_sources(
-        named, [0] * len(named), ["images"], keys, demands, n_jobs, find_shots=find_shots
+        named,
+        [0] * len(named),
+        ["images"],
+        keys,
+        demands,
+        n_jobs,
+        given_test=given_test,
+        find_shots=find_shots,
     )
+    collection = replace(collection, root=dataset.path)
     return collection, Labelled.of(collection.pictures, [_stack_of(p, stacks) for p in collection.pictures])
 
 

@@ -16,7 +16,9 @@ from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile, tiles_of
 
 STEP, MARGIN = 512, 128
-PATCHWORK_SIDE, PATCHES, MOST_PATCHWORKS = 512, 12, 20
+SIDE, PATCHES, MOST_PATCHWORKS = 512, 12, 20
+EXPOSURE = 0.15
+"""Examples are photographs of their own, so a patchwork's brightness varies by up to this share."""
 
 Marked = tuple[Pixels, Indices]
 Load = Callable[[int], tuple[Image, Indices]]
@@ -63,21 +65,20 @@ def _cut(load: Load, index: int, tile: Tile) -> Marked:
 def _patchworks(data: Labelled, load: Load, rng: np.random.Generator) -> Iterator[Callable[[], Marked]]:
     """Examples show no borders, and a window across one would look like some third texture.
 
-    So sheets of the classes are stacked and cut into patches, and each patch's stack is shuffled.
+    So a sheet of each class is stacked and cut into patches, and each patch's stack is shuffled.
     """
     labels = np.array([runs.values[0] for runs in data.labels])
     present = np.unique(labels)
-    area = sum(int(runs.lengths[0]) for runs in data.labels) / max(len(present), 1)
-    for _ in range(max(1, min(round(area / PATCHWORK_SIDE**2), MOST_PATCHWORKS // max(len(present), 1)))):
+    sheets_each = sum(int(runs.lengths[0]) for runs in data.labels) / len(present) / SIDE**2
+    for _ in range(max(1, min(round(sheets_each), MOST_PATCHWORKS // len(present)))):
         sheets = [_sheet(load, rng.permutation(np.flatnonzero(labels == label)), rng) for label in present]
-        channels = max(pixels.shape[2] for pixels, _ in sheets)
-        kind = np.result_type(*(pixels for pixels, _ in sheets))
-        layers = [np.broadcast_to(p, (*p.shape[:2], channels)).astype(kind, order="C") for p, _ in sheets]
-        patches = cells(layers[0].shape, rng.uniform(0, PATCHWORK_SIDE, (PATCHES, 2)))
+        layers = [np.ascontiguousarray(layer) for layer in np.broadcast_arrays(*(own for own, _ in sheets))]
+        patches = cells((SIDE, SIDE), rng.uniform(0, SIDE, (PATCHES, 2)))
         for order in rng.permuted(np.tile(np.arange(len(sheets), dtype=np.uint8), (PATCHES, 1)), axis=1).T:
-            choice = order[patches]
+            choice = order.take(patches)
             pixels, marks = pieced(layers, choice), pieced([marks for _, marks in sheets], choice)
-            yield partial(_as_given, pixels[..., 0] if channels == 1 else pixels, marks)
+            pixels *= rng.uniform(1 - EXPOSURE, 1 + EXPOSURE)
+            yield partial(_as_given, pixels[..., 0] if pixels.shape[2] == 1 else pixels, marks)
 
 
 def _as_given(pixels: Pixels, marks: Indices) -> Marked:
@@ -85,26 +86,20 @@ def _as_given(pixels: Pixels, marks: Indices) -> Marked:
 
 
 def _sheet(load: Load, examples: Indices, rng: np.random.Generator) -> Marked:
-    """A square of one class: a crop of one example, or rows of smaller ones. Pixels are (side, side, n)."""
-    queue, side = cycle(examples.tolist()), PATCHWORK_SIDE
-    pixels, marks = np.zeros((side, side, 1), np.uint8), np.zeros((side, side), np.uint8)
-    top = 0
-    while top < side:
-        left, height = 0, side - top
-        while left < side:
+    """A square of one class: a crop of one example, or rows of smaller ones. Pixels are (SIDE, SIDE, n)."""
+    pixels, marks = np.zeros((SIDE, SIDE, 1), np.float32), np.zeros((SIDE, SIDE), np.uint8)
+    queue, top = cycle(examples.tolist()), 0
+    while top < SIDE:
+        left, height = 0, SIDE - top
+        while left < SIDE:
             image, own = load(next(queue))
-            height, width = min(height, len(own)), min(side - left, own.shape[1])
+            height, width = min(height, len(own)), min(SIDE - left, own.shape[1])
             row, column = rng.integers(len(own) - height + 1), rng.integers(own.shape[1] - width + 1)
-            source, target = (
-                np.s_[row : row + height, column : column + width],
-                np.s_[top : top + height, left : left + width],
-            )
+            source = np.s_[row : row + height, column : column + width]
+            target = np.s_[top : top + height, left : left + width]
             crop = np.atleast_3d(image.pixels[source])
-            pixels = (
-                pixels + np.zeros_like(crop[0, 0])
-                if crop.shape[2] > pixels.shape[2] or crop.dtype != pixels.dtype
-                else pixels
-            )
+            if crop.shape[2] > pixels.shape[2]:
+                pixels = pixels.repeat(crop.shape[2], axis=2)
             pixels[target], marks[target] = crop, own[source]
             left += width
         top += height

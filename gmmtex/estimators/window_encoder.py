@@ -18,7 +18,7 @@ from gmmtex.mixtures.anchored import Anchored
 from gmmtex.mixtures.windows import window_mixtures
 from gmmtex.runtime.cache import Cache, Key
 
-ANCHOR_POINTS = 100
+ANCHOR_POINTS = 64
 """Points to learn from, for each anchor."""
 OWN_VIEWS = Dense().views
 

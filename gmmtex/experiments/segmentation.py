@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +14,7 @@ from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.label_images import Runs
 from gmmtex.datasets.labelled import Labelled, read_labelled
-from gmmtex.datasets.splits import Split
+from gmmtex.datasets.splits import Split, Splits
 from gmmtex.errors import InputError, listed
 from gmmtex.estimators.segmentation import TASK, SegmentationModel
 from gmmtex.estimators.streaming import for_each
@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 SECTIONS = ("dataset", "features", "mixture", "splits")
 """Those of a config that a segmenter reads."""
+FOLDS = 5
 WHOLE = 0.75
 """An image with labels on this share of its pixels has true area fractions."""
 
@@ -109,7 +110,11 @@ class SegmentationResults(StoredResults):
 
 
 def evaluate_segmenter(config: Config, work: Workspace) -> SegmentationEvaluation:
+    """Unless the config chooses a protocol, each image is tested once, in one of `FOLDS` folds."""
     collection, data = read_labelled(config.dataset, config.demands(), work.n_jobs)
+    folds = min(FOLDS, collection.n_groups, int(np.bincount(collection.labels).max()))
+    if config.splits.model_fields_set <= {"seed"} and collection.given_test is None and folds > 1:
+        config = replace(config, splits=Splits(folds=folds, seed=config.splits.seed))
     splits, tested = _splits(config, collection), []
     for number, split in enumerate(tracked(splits, len(splits), "splits")):
         tested += _test(config, data, number, split, work)
@@ -145,8 +150,8 @@ def is_whole(labels: Runs) -> bool:
 def _splits(config: Config, collection: Collection) -> Sequence[Split]:
     if collection.groups.max() == 0:
         raise InputError(
-            "Whole images are held out, so two different labelled images are needed. "
-            "Label another, or use `gmmtex train`, which needs only one."
+            "Whole images are held out, so two different labelled images are needed; copies and the pages "
+            "of a stack are one, unless you pass --groups none. `gmmtex train` needs only one."
         )
     return config.splits.draw(collection)
 

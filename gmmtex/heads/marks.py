@@ -8,7 +8,7 @@ import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.heads.perceptron import Levels, Sample, features_at
-from gmmtex.planes import highest
+from gmmtex.planes import enlarged, highest
 
 BALANCE = 0.3
 """A class is drawn in proportion to its area to the power 1 − BALANCE, so that a rare one is not lost."""
@@ -61,9 +61,12 @@ def thinned(marks: Indices, step: int) -> Indices:
     return np.where(own > 0, own, beside)
 
 
-def hits(scores: Sequence[Floats], marked: Sequence[Indices]) -> Indices:
-    """How many marks of each class score highest for it."""
-    right = (marks * (highest(own) + 1 == marks) for own, marks in zip(scores, marked, strict=True))
+def hits(scores: Sequence[Floats], stride: int, marked: Sequence[Indices]) -> Indices:
+    """How many marks of each class score highest for it. The marks are at the stride 2."""
+    right = (
+        marks * (highest(enlarged(own, marks.shape, stride // 2)) + 1 == marks)
+        for own, marks in zip(scores, marked, strict=True)
+    )
     return total_counts(right, len(scores[0]))
 
 

@@ -37,20 +37,27 @@ class SegmentationHead:
     ) -> Self:
         """`further` pieces are seen once and not kept. Each class has `further_counts` marks in them."""
         n_classes = len(further_counts)
-        if sum(np.count_nonzero(p.marks) for p in pieces) < SPARSE * sum(p.marks.size for p in pieces):
-            pieces = grown(pieces, n_classes, rng)
+        are_strokes = sum(np.count_nonzero(p.marks) for p in pieces) < SPARSE * sum(
+            p.marks.size for p in pieces
+        )
+        with_regions = grown(pieces, n_classes) if are_strokes else None
+        pieces = with_regions or pieces
         counts = further_counts + total_counts((piece.marks for piece in pieces), n_classes)
         size = min(POINTS_PER_PIECE * len(pieces), MOST_POINTS)
         sample = drawn(chain(pieces, further), counts, size, rng)
         perceptron = Perceptron.fit(sample, n_classes, size // POINTS_PER_STEP, rng)
-        return cls(perceptron, _strongest_smoothing(perceptron, pieces, n_classes))
+        return cls(
+            perceptron, STRONGEST if with_regions else _strongest_smoothing(perceptron, pieces, n_classes)
+        )
 
     def probabilities(self, windows: Windows) -> Floats:
         """(classes, height, width)"""
-        scores = self.perceptron.scores(windows.levels)
+        is_coarse = self.smoothing > 1
+        scores = self.perceptron.scores(windows.levels, is_coarse=is_coarse)
         if not self.smoothing:
             return softmax(self.perceptron.pixel_scores(scores, windows.detail))
-        return enlarged(smoothed(scores, windows.fine, self.smoothing), windows.detail.shape[1:])
+        beliefs, stride = smoothed(scores, 4 if is_coarse else 2, windows.fine, self.smoothing)
+        return enlarged(beliefs, windows.detail.shape[1:], stride)
 
 
 def _strongest_smoothing(perceptron: Perceptron, pieces: Sequence[Piece], n_classes: int) -> int:
@@ -60,8 +67,10 @@ def _strongest_smoothing(perceptron: Perceptron, pieces: Sequence[Piece], n_clas
         if len(marked) < JUDGED_PIECES or not total_counts(marked, n_classes).all():
             marked.append(thinned(piece.marks, 2))
     scores = [perceptron.scores(piece.windows.levels) for piece in pieces[: len(marked)]]
-    unsmoothed = hits(scores, marked)
+    unsmoothed = hits(scores, 2, marked)
     for smoothing in range(STRONGEST, 0, -1):
-        if all_survive(hits([regions(own, smoothing) for own in scores], marked), unsmoothed):
+        if all_survive(
+            hits([regions(own, 2, smoothing) for own in scores], 2**smoothing, marked), unsmoothed
+        ):
             return smoothing
     return 0

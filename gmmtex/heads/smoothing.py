@@ -14,37 +14,38 @@ MOST_EVIDENCE = 4.0
 AGREEMENT, ROUNDS = 8.0, 5
 BLOCK = 32
 """Points each way that share their classes' Gaussians. Those come from five blocks each way."""
-BORDER_EVIDENCE, BORDER_AGREEMENT = 1.5, 16.0
+BORDER_EVIDENCE, BORDER_AGREEMENT, BORDER_ROUNDS = 1.5, 16.0, 3
 PRIOR_POINTS = 20
 
 
-def smoothed(scores: Floats, fine: Floats, smoothing: int) -> Floats:
-    """Each class's probability at each point, from logits and the finest descriptors there."""
-    beliefs = regions(scores, smoothing)
+def smoothed(scores: Floats, stride: int, fine: Floats, smoothing: int) -> tuple[Floats, int]:
+    """Each class's probability and its grid's stride, from logits at `stride` and the finest descriptors."""
+    beliefs, coarse = regions(scores, stride, smoothing), 2**smoothing
     if smoothing == 1:
-        return beliefs
+        return beliefs, coarse
     # Wide windows tell what a region is, but blur where it ends. Its finest descriptors tell that.
-    octaves = smoothing - 2
-    evidence = halved(_limited(_log_likelihoods(fine, beliefs), 6), octaves)
-    nearness = np.log(blurred(halved(beliefs, octaves), SIGMA) + 1e-3)
-    beliefs = _mean_field(BORDER_EVIDENCE * evidence + nearness, 2, BORDER_AGREEMENT)
-    return enlarged(beliefs, scores.shape[1:], 2**octaves)
+    likelihoods = _log_likelihoods(
+        fine[fine.any(axis=(1, 2))], enlarged(beliefs, fine.shape[1:], coarse // 2)
+    )
+    evidence = BORDER_EVIDENCE * halved(_limited(likelihoods, 6), smoothing - 2)
+    evidence += enlarged(np.log(blurred(beliefs, SIGMA / 2) + 1e-3), evidence.shape[1:])
+    return _mean_field(evidence, 2, BORDER_AGREEMENT, BORDER_ROUNDS), coarse // 2
 
 
-def regions(scores: Floats, smoothing: int, octave: int = 0) -> Floats:
-    """Beliefs under a Potts prior. The scores lie `octave` halvings above the finest grid."""
-    times = smoothing - 1 - octave
-    beliefs = _mean_field(halved(_limited(scores, MOST_EVIDENCE), times), SIGMA, AGREEMENT)
-    return enlarged(beliefs, scores.shape[1:], 2**times) if times else beliefs
+def regions(scores: Floats, stride: int, smoothing: int) -> Floats:
+    """Beliefs under a Potts prior, at the stride 2^smoothing."""
+    evidence = halved(_limited(scores, MOST_EVIDENCE), smoothing - int(np.log2(stride)))
+    return _mean_field(evidence, SIGMA, AGREEMENT, ROUNDS)
 
 
 def _limited(scores: Floats, most: float) -> Floats:
-    return np.maximum(scores - scores.max(axis=0), -most)
+    below = scores - scores.max(axis=0)
+    return np.maximum(below, -most, out=below)
 
 
-def _mean_field(evidence: Floats, sigma: float, agreement: float) -> Floats:
+def _mean_field(evidence: Floats, sigma: float, agreement: float, rounds: int) -> Floats:
     beliefs = softmax(blurred(evidence, sigma))
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         beliefs = softmax(evidence + agreement * blurred(beliefs, sigma))
     return beliefs
 

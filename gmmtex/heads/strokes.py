@@ -6,56 +6,53 @@ import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.marks import Piece, all_survive, drawn, hits, thinned, total_counts
-from gmmtex.heads.perceptron import features_at, standardising
+from gmmtex.heads.marks import Piece, all_survive, hits, thinned, total_counts
+from gmmtex.heads.perceptron import Levels, features_at, standardising
 from gmmtex.heads.smoothing import STRONGEST, regions, smoothed
 from gmmtex.planes import enlarged, highest
 
-ROUNDS, STROKE_POINTS = 3, 1500
-OCTAVE = 2
-"""Regions grow on the grid that so many halvings of the first level give."""
-STRIDE = 2 * 2**OCTAVE
+ROUNDS = 3
+STRIDE, LEVEL = 2**STRONGEST, STRONGEST - 1
+"""Regions grow on the grid of the strongest smoothing."""
 SHRINKAGE, TEMPERATURE = 0.5, 2
 
 
-def grown(pieces: Sequence[Piece], n_classes: int, rng: np.random.Generator) -> Sequence[Piece]:
-    """The pieces with each stroke grown to its region, unless a class is too fine to form regions.
+def grown(pieces: Sequence[Piece], n_classes: int) -> list[Piece] | None:
+    """The pieces with each stroke grown to its region; None if a class is too fine to form regions.
 
     A linear discriminant labels a coarse grid, and the regions that hold a stroke of their own class
     teach the next one.
     """
     halves, seeds = ([thinned(piece.marks, stride) for piece in pieces] for stride in (2, STRIDE))
-    strokes = drawn(pieces, total_counts((piece.marks for piece in pieces), n_classes), STROKE_POINTS, rng)
-    grids = (STRIDE * np.indices(own.shape).reshape(2, -1) for own in seeds)
-    X = np.concatenate(
-        [*(features_at(p.windows.levels, *at) for p, at in zip(pieces, grids, strict=True)), strokes.X]
-    )
+    X = np.concatenate([_wide_windows(piece.windows.levels) for piece in pieces])
     mean, gain = standardising(X)
     X -= mean
     X *= gain
-    ends = np.cumsum([own.size for own in seeds])
-    reached = [np.zeros_like(own) for own in seeds]
+    ends, reached = np.cumsum([own.size for own in seeds])[:-1], seeds
     for turn in range(ROUNDS):
-        logits = _discriminant_scores(X, np.concatenate([*reached, strokes.y + 1], axis=None), n_classes)
-        scores = [
-            own.reshape(-1, *s.shape) for own, s in zip(np.split(logits, ends, axis=1), seeds, strict=False)
-        ]
-        beliefs = [regions(own, STRONGEST, OCTAVE) for own in scores]
-        if not turn and not all_survive(
-            hits(_finer(beliefs, halves), halves), total_counts(halves, n_classes)
-        ):
-            return pieces
+        logits = np.split(
+            _discriminant_scores(X, np.concatenate(reached, axis=None), n_classes), ends, axis=1
+        )
+        scores = [own.reshape(-1, *seed.shape) for own, seed in zip(logits, seeds, strict=True)]
+        beliefs = [regions(own, STRIDE, STRONGEST) for own in scores]
+        if not turn:
+            kept = hits(beliefs, STRIDE, halves)
+            if not all_survive(kept, total_counts(halves, n_classes)):
+                return None
         reached = list(map(_reached, beliefs, seeds))
-    return list(map(_with_regions, pieces, _finer(scores, halves), halves))
+    return list(map(_with_regions, pieces, scores))
 
 
-def _finer(planes: Sequence[Floats], halves: Sequence[Indices]) -> list[Floats]:
-    return [enlarged(own, half.shape, 2**OCTAVE) for own, half in zip(planes, halves, strict=True)]
+def _wide_windows(levels: Levels) -> Floats:
+    """The levels from the coarse grid's on, at each of its points."""
+    return features_at(levels[LEVEL:], *2 * np.indices(levels[LEVEL].shape[1:]).reshape(2, -1))
 
 
-def _with_regions(piece: Piece, scores: Floats, half: Indices) -> Piece:
+def _with_regions(piece: Piece, scores: Floats) -> Piece:
     windows, marks = piece
-    found = _reached(smoothed(scores, windows.fine, STRONGEST), half).repeat(2, axis=0).repeat(2, axis=1)
+    beliefs, stride = smoothed(scores, STRIDE, windows.fine, STRONGEST)
+    half = thinned(marks, 2)
+    found = _reached(enlarged(beliefs, half.shape, stride // 2), half).repeat(2, axis=0).repeat(2, axis=1)
     return Piece(windows, np.where(marks > 0, marks, found[: len(marks), : marks.shape[1]]))
 
 
@@ -76,5 +73,5 @@ def _reached(beliefs: Floats, marks: Indices) -> Indices:
     reached, believed = marks.copy(), np.where(marks > 0, marks, highest(beliefs) + 1)
     for label in range(1, len(beliefs) + 1):
         count, parts = cv2.connectedComponents((believed == label).view(np.uint8), connectivity=4)
-        reached[np.bincount(parts[marks == label], minlength=count).astype(bool)[parts]] = label
+        reached[np.bincount(parts[marks == label], minlength=count).astype(bool).take(parts)] = label
     return reached

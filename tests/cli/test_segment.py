@@ -51,10 +51,11 @@ def test_maps_come_back_as_the_masks_were_given(cli, tmp_path, mask_of, mode, na
 
 def test_evaluate_holds_out_whole_images(cli, tmp_path):
     write_masks(tmp_path / "set", lambda truth: truth)
-    printed = cli("evaluate", "set", "--task", "segment", "--repeats", 2, "--out", "out").out
+    printed = cli("evaluate", "set", "--task", "segment", "--out", "out").out
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert min(own["iou"] for own in results["per_class"].values()) > 0.8
     table = rows((tmp_path / "out/predictions.csv").read_text())
+    assert len({(row["split"], row["path"]) for row in table}) == len({row["path"] for row in table}) == 3
     errors = [abs(float(row["true_fraction"]) - float(row["predicted_fraction"])) for row in table]
     assert results["fraction_error"] == pytest.approx(np.mean(errors), abs=2e-4)
     page = (tmp_path / "out/report.html").read_text()
@@ -63,11 +64,14 @@ def test_evaluate_holds_out_whole_images(cli, tmp_path):
     assert cli("show", "out").out.splitlines()[1:] == printed.splitlines()[1:-1]
 
 
-def test_labels_that_differ_between_images_score_at_chance(cli, tmp_path):
-    shifts = iter(range(3))
-    write_masks(tmp_path / "set", lambda truth: (truth + next(shifts)) % 3)
-    cli("evaluate", "set", "--task", "segment", "--repeats", 1, "--out", "out")
-    assert json.loads((tmp_path / "out/results.json").read_text())["accuracy"]["mean"] < 0.34
+def test_nothing_is_learned_from_a_test_folder(cli, tmp_path):
+    write_mosaics(tmp_path / "set", 1)
+    for folder, values in ("images", mosaic(1).image), ("scribbles", mosaic(1).truth % 3 + 1):
+        (tmp_path / "other" / folder).mkdir(parents=True)
+        Image.fromarray(values).save(f"other/{folder}/mosaic-1.png")
+    cli("evaluate", "set", "--task", "segment", "--test", "other", "--out", "out")
+    [accuracy] = json.loads((tmp_path / "out/results.json").read_text())["accuracy"]["splits"]
+    assert accuracy < 0.1
 
 
 def test_class_folders_name_the_classes(cli, tmp_path):

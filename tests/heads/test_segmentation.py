@@ -31,11 +31,13 @@ def test_a_window_holds_the_anchored_moments_under_its_weights():
     learned = fit.learn(points, 0)
     binomial = np.array([1, 4, 6, 4, 1]) / 16
     window = np.pad(np.convolve(binomial, np.kron(binomial, [1, 0])[:-1]), 10)
-    weights = np.outer(window, window).ravel()
+    sparse = np.pad(np.kron(binomial, [1, 0])[:-1], 12)
     mixture = window_mixtures(planes, learned)[2][:, 4, 4]
-    np.testing.assert_allclose(mixture[:3], weights @ points, atol=1e-5)
+    np.testing.assert_allclose(mixture[:3], np.outer(window, window).ravel() @ points, atol=1e-5)
     np.testing.assert_allclose(
-        mixture[3:] ** 2, fit.moments([points], learned, [weights])[0, :, 0, 0], atol=1e-3
+        mixture[3:] ** 2,
+        fit.moments([points], learned, [np.outer(sparse, sparse).ravel()])[0, :, 0, 0],
+        atol=1e-3,
     )
 
 
@@ -75,4 +77,5 @@ def test_a_border_moves_to_where_the_image_has_it():
     columns = np.broadcast_to(np.arange(96), (64, 96))
     fine = noise(3, 64, 96) * np.where(columns < 48, 1, 3).astype(np.float32)
     scores = 3 * np.stack([columns < 56, columns >= 56]).astype(np.float32)
-    assert np.mean(highest(smoothed(scores, fine, 3)) == (columns >= 48)) > 0.98
+    beliefs, stride = smoothed(scores, 2, fine, 3)
+    assert np.mean(highest(enlarged(beliefs, columns.shape, stride // 2)) == (columns >= 48)) > 0.98
