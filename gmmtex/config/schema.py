@@ -15,13 +15,14 @@ from gmmtex.errors import InputError, suggest
 from gmmtex.features.base import Features
 from gmmtex.features.regions import REGIONS
 from gmmtex.heads.base import Head
+from gmmtex.heads.flaws import FlawSettings
 from gmmtex.images.pictures import Demands
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.measures.base import Measure
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.runtime.cache import Key
 
-SECTIONS = ("dataset", "regions", *SLOTS, "splits")
+SECTIONS = ("dataset", "regions", *SLOTS, "splits", "flaws")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Config:
     splits: Splits
     sections: Mapping[str, dict[str, Any] | None] = field(compare=False, repr=False)
     """For each part, the section that names it in full; None for a user's own object."""
+    flaws: FlawSettings | None = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -52,11 +54,13 @@ class Config:
             parts[name], sections[name] = slot.parse(given.get(name), name, suited)
         dataset = Dataset.parse(given.get("dataset") or {}, "dataset")
         splits = Splits.parse(given.get("splits") or {}, "splits")
-        return cls(dataset, regions, splits=splits, sections=sections, **parts)
+        flaws = FlawSettings.parse(given["flaws"] or {}, "flaws") if "flaws" in given else None
+        return cls(dataset, regions, splits=splits, sections=sections, flaws=flaws, **parts)
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON values. Paths tell nothing of what is above the data."""
         parts = {name: self.sections[name] or {"own": name_of(getattr(self, name))} for name in SLOTS}
+        parts |= {"flaws": dict(self.flaws)} if self.flaws else {}
         data, splits = (
             {
                 key: self._relative(value) if isinstance(value, Path) else value

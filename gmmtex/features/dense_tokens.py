@@ -9,8 +9,8 @@ from pydantic import Field
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.dense import Dense, planar_map
 from gmmtex.features.maps import FeatureMap
-from gmmtex.features.network import DEFAULT_NETWORK, load_network
 from gmmtex.runtime.weights import find_weights
+from gmmtex.features.network import DEFAULT_NETWORK, Network, load_network
 
 STRIDE = 16
 STEP, OVERLAP = 384, 128
@@ -35,20 +35,21 @@ class DenseTokens(Dense):
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
         described = super().describe(pixels, views)
         if "tokens" in views:
-            described["tokens"] = [planar_map(self._tokens(pixels), pixels.shape, STRIDE)]
+            [planes] = token_planes(load_network(self.network, [self.depth]), pixels)
+            described["tokens"] = [planar_map(planes, pixels.shape, STRIDE)]
         return described
 
-    def _tokens(self, pixels: Pixels) -> Floats:
-        network, (height, width) = load_network(self.network, [self.depth]), pixels.shape[:2]
-        total = np.zeros((1, 1, 1), np.float32)
-        for rows, columns in product(_windows(height), _windows(width)):
-            [tokens] = network.tokens([pixels[rows, columns]])[0].maps
+
+def token_planes(network: Network, pixels: Pixels) -> list[Floats]:
+    """For each of the network's depths, unit vectors on the regular grid of `STRIDE`, (n, rows, columns)."""
+    height, width = pixels.shape[:2]
+    totals = [np.zeros((1, 1, 1), np.float32)] * len(network.blocks)
+    for rows, columns in product(_windows(height), _windows(width)):
+        for depth, tokens in enumerate(network.tokens([pixels[rows, columns]])[0].maps):
             planes = np.moveaxis(tokens / (np.linalg.norm(tokens, axis=2, keepdims=True) + 1e-9), -1, 0)
-            total = (
-                total
-                + _spread(rows, len(tokens), height) @ planes @ _spread(columns, tokens.shape[1], width).T
-            )
-        return total
+            down, across = _spread(rows, len(tokens), height), _spread(columns, tokens.shape[1], width)
+            totals[depth] = totals[depth] + down @ planes @ across.T
+    return totals
 
 
 def _windows(length: int) -> list[slice]:

@@ -4,6 +4,7 @@ from gmmtex.features.base import Features
 from gmmtex.features.dense import Dense
 from gmmtex.features.dense_tokens import DenseTokens
 from gmmtex.features.invariant import Invariant
+from gmmtex.features.octaves import Octaves, OctaveTokens
 from gmmtex.features.pretrained import Pretrained
 from gmmtex.features.sobel import SobelCovariance
 
@@ -13,4 +14,6 @@ FEATURES: dict[str, type[Features]] = {
     "pretrained": Pretrained,
     "dense": Dense,
     "dense-tokens": DenseTokens,
+    "octaves": Octaves,
+    "octave-tokens": OctaveTokens,
 }

@@ -1,0 +1,68 @@
+"""From an image to the layers that the flaw detector's head reads, a tile at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+
+from gmmtex.features.octaves import Octaves
+from gmmtex.heads.flaws import Layer, Layers, cut
+from gmmtex.heads.surprise import rings_of
+from gmmtex.images.image import Image
+from gmmtex.images.pictures import Picture
+from gmmtex.images.pixel_format import PixelFormat
+from gmmtex.images.tiles import Tile, tiles_of
+
+LEAST_STEP = 768
+
+
+@dataclass(frozen=True)
+class FlawEncoder:
+    features: Octaves
+    pixel_format: PixelFormat
+
+    def image(self, picture: Picture) -> Image:
+        return picture.image(self.pixel_format)
+
+    def tiles(self, image: Image) -> list[Tile]:
+        reach = self.features.reach
+        return tiles_of(image.pixels.shape, max(6 * reach, LEAST_STEP), reach)
+
+    def describe(self, image: Image, tile: Tile) -> Layers:
+        """The layers of the tile's outer box."""
+        part, weights, layers = image.crop(tile.outer), self.features.view_weights, []
+        for view, maps in self.features.describe(part.pixels, self.features.views).items():
+            for found in maps:
+                assert found.grid
+                rows, columns, stride = found.grid.rows, found.grid.columns, int(found.scale)
+                places = rows + tile.outer[0].start, columns + tile.outer[1].start
+                rings = rings_of(*places, image.pixels.shape, stride)
+                valid = np.ones(rings.shape, bool) if part.valid is None else part.valid[::stride, ::stride]
+                planes = np.moveaxis(found.descriptors, -1, 0)
+                layers.append(Layer(planes, stride, weights[view] / len(maps), rings, valid))
+        return layers
+
+    def sample(self, image: Image, most_pixels: int, seed: int) -> Iterator[Layers]:
+        """The inner boxes of all tiles, or of random ones up to about so many pixels."""
+        tiles = self.tiles(image)
+        for number in np.random.default_rng(seed).permutation(len(tiles)):
+            tile = tiles[number]
+            if most_pixels > 0 and (image.valid is None or image.valid[tile.inner].any()):
+                layers = cut(self.describe(image, tile), tile.within)
+                most_pixels -= area_of(layers)
+                yield layers
+
+
+def area_of(layers: Layers) -> int:
+    """In pixels."""
+    return layers[0].valid.size * layers[0].stride ** 2
+
+
+def quarters(layers: Layers) -> list[Layers]:
+    """Four parts, or as many as the coarsest layer has room for."""
+    coarsest, finest = max(layer.stride for layer in layers), layers[0]
+    sides = [count * finest.stride for count in finest.valid.shape]
+    edges = (sorted({0, round(side / 2 / coarsest) * coarsest, side}) for side in sides)
+    spans = ([slice(*pair) for pair in pairwise(places)] for places in edges)
+    return [cut(layers, (rows, columns)) for rows, columns in product(*spans)]

@@ -1,0 +1,218 @@
+"""A flaw detector's model: training, heat maps and its file."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from gmmtex.arrays import Floats, Indices
+from gmmtex.config.schema import Config
+from gmmtex.datasets.collection import Collection
+from gmmtex.errors import InputError, counted, listed
+from gmmtex.estimators.flaw_encoder import FlawEncoder, quarters
+from gmmtex.estimators.model_file import ModelFile, write_model_file
+from gmmtex.estimators.streaming import for_each, pictures_of
+from gmmtex.features.octaves import Octaves
+from gmmtex.heads.alarms import groups_needed, outliers, threshold_for
+from gmmtex.heads.flaws import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
+from gmmtex.images.pictures import Picture, Source, pixel_format_of
+from gmmtex.images.pixel_format import PixelFormat
+from gmmtex.images.tiles import Tile
+from gmmtex.planes import enlarged
+from gmmtex.runtime.parallel import run_tasks, single_threaded
+
+logger = logging.getLogger(__name__)
+
+TASK = "flaws"
+LEARNED_PIXELS = 12 * 10**6
+"""The mixtures are learned from about this many pixels. Further images only set the threshold."""
+LEARNED_PICTURES = 200
+STRIDE = 2
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Training:
+    """What the good images were like."""
+
+    pixel_format: PixelFormat
+    side: int
+    """The shorter side of a typical one."""
+    n_images: int
+    n_groups: int
+    """Of those that set the threshold."""
+    suspects: list[str]
+    """The ones that look flawed themselves."""
+    threshold: float
+
+
+class Inspection(NamedTuple):
+    picture: Picture
+    coarse: Floats
+    """The heat at every other pixel of the prepared image."""
+    shape: tuple[int, ...]
+    """Of the prepared image."""
+
+    @property
+    def score(self) -> float:
+        return float(self.coarse.max())
+
+    def heat_map(self) -> Floats:
+        """At the picture's stored size, with 0 on what was left out."""
+        [heat] = enlarged(self.coarse[None], self.shape, STRIDE)
+        is_whole = self.shape == self.picture.shape and not self.picture.left_out
+        return heat if is_whole else self.picture.place(heat, smooth=True)
+
+
+@dataclass(frozen=True, repr=False)
+class FlawModel:
+    config: Config
+    training: Training
+    texture: GoodTexture
+
+    @classmethod
+    def fit(cls, config: Config, good: Collection, n_jobs: int | None) -> Self:
+        shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
+        pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
+        training = Training(pixel_format, side, len(shapes), 0, [], np.inf)
+        areas, seed = shapes.prod(axis=1), config.splits.seed
+        with single_threaded():
+            learned, tested = _divide(good, areas)
+            patches, owners = _patches(_encoder(config, training), good, learned, seed, n_jobs)
+            texture, by_unit = learn_texture(patches, float(np.median(areas)), config.mixture, seed, n_jobs)
+            model = cls(config, training, texture)
+            further = model.inspect(good.select(tested), lambda found: found.score, n_jobs)
+            peaks = np.array([*by_unit.values(), *further])
+        images = np.array([*(owners[unit] for unit in by_unit), *tested])
+        is_good = ~outliers(peaks, texture.growth) | (np.arange(len(peaks)) < len(by_unit))
+        suspects = {*(owners[unit] for unit in owners.keys() - by_unit.keys()), *images[~is_good]}
+        n_groups = len(set(good.groups[images[is_good]]))
+        training = replace(
+            training,
+            n_groups=n_groups,
+            suspects=sorted(good.pictures[i].name for i in suspects),
+            threshold=threshold_for(model.false_alarm_rate, peaks[is_good], n_groups),
+        )
+        model = replace(model, training=training)
+        for caveat in model.caveats:
+            logger.warning("%s", caveat)
+        return model
+
+    @property
+    def threshold(self) -> float:
+        return self.training.threshold
+
+    @property
+    def false_alarm_rate(self) -> float:
+        return (self.config.flaws or FlawSettings()).false_alarm_rate
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the user should know of the training images."""
+        training, needed, notes = self.training, groups_needed(self.false_alarm_rate), []
+        if suspects := training.suspects:
+            count = counted(len(suspects), "training image")
+            notes.append(f"Left out as flawed, in whole or part: {count} ({listed(suspects)}). Have a look.")
+        if training.n_groups < needed:
+            notes.append(
+                f"Too few good images to promise {100 * self.false_alarm_rate:g}% false alarms: that takes "
+                f"{needed:,} separate specimens, not {training.n_groups:,}. The threshold is an estimate."
+            )
+        return notes
+
+    @cached_property
+    def encoder(self) -> FlawEncoder:
+        return _encoder(self.config, self.training)
+
+    def pictures(self, named: Iterable[tuple[str, Source]], *, skip_bad: bool = False) -> Iterator[Picture]:
+        demands = replace(self.config.demands(skip_bad=skip_bad), pixel_format=self.training.pixel_format)
+        return pictures_of(named, demands)
+
+    def inspect(
+        self, pictures: Iterable[Picture], then: Callable[[Inspection], Result], n_jobs: int | None
+    ) -> Iterator[Result]:
+        """`then` of each picture's inspection. It runs on the worker, so that maps need not be kept."""
+        return for_each(partial(self._inspect, then), pictures, n_jobs)
+
+    def _inspect(self, then: Callable[[Inspection], Result], picture: Picture, threads: int) -> Result:
+        return then(self._inspection(picture, threads))
+
+    def _inspection(self, picture: Picture, threads: int) -> Inspection:
+        image = self.encoder.image(picture)
+        shape, tiles = image.pixels.shape[:2], self.encoder.tiles(image)
+        coarse = np.empty([-(-side // STRIDE) for side in shape], np.float32)
+
+        def heat_of(tile: Tile) -> Floats:
+            return self.texture.heat(self.encoder.describe(image, tile))[_points(tile.within)]
+
+        for tile, heat in zip(tiles, run_tasks(heat_of, tiles, n_jobs=threads, local=True), strict=True):
+            coarse[_points(tile.inner)] = heat
+        allowance = max(self.texture.allowance(shape[0] * shape[1]), 0)
+        counts = True if image.valid is None else image.valid[::STRIDE, ::STRIDE]
+        return Inspection(picture, np.subtract(coarse, allowance, out=coarse, where=counts), shape)
+
+    def write(self, path: Path) -> None:
+        write_model_file(path, TASK, self.config.for_model_file(), training=self.training, head=self.texture)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        file = ModelFile.open(path)
+        if file.task != TASK:
+            raise InputError(f"{path} is a model for the task `{file.task}`. Give a flaw detector's model.")
+        with file.reading():
+            config = Config.parse(file.header["config"])
+            return cls(config, file.state("training", Training), file.state("head", GoodTexture))
+
+    def __repr__(self) -> str:
+        return f"FlawModel({counted(self.training.n_images, 'good image')}, threshold={self.threshold:.3g})"
+
+
+def _encoder(config: Config, training: Training) -> FlawEncoder:
+    if not isinstance(config.features, Octaves):
+        raise InputError("features: flaws need `kind: octaves` or `octave-tokens`. Leave the section out.")
+    features = config.features.for_bands(training.pixel_format.bands).for_side(training.side)
+    return FlawEncoder(features, training.pixel_format)
+
+
+def _prepared_shape(picture: Picture) -> tuple[int, int]:
+    rows, columns = picture.box
+    return picture.preparation.size(rows.stop - rows.start, columns.stop - columns.start)[::-1]
+
+
+def _points(box: Sequence[slice]) -> tuple[slice, ...]:
+    return tuple(slice(span.start // STRIDE, -(-span.stop // STRIDE)) for span in box)
+
+
+def _divide(good: Collection, areas: Indices) -> tuple[Indices, Indices]:
+    """The images to learn from, one of each group in turn; and those of the groups that are not reached."""
+    turns = [np.count_nonzero(good.groups[:i] == group) for i, group in enumerate(good.groups)]
+    order = np.argsort(turns, kind="stable")[:LEARNED_PICTURES]
+    learned = order[np.cumsum(np.minimum(areas[order], LEARNED_PIXELS // FOLDS)) <= LEARNED_PIXELS]
+    return learned, np.flatnonzero(~np.isin(good.groups, good.groups[learned]))
+
+
+def _patches(
+    encoder: FlawEncoder, good: Collection, images: Indices, seed: int, n_jobs: int | None
+) -> tuple[list[Patch], dict[int, int]]:
+    """The patches, and the image of each unit. Few images are cut in four, to have enough to hold out."""
+    n_groups = len(set(good.groups[images]))
+    sample = partial(_sample, encoder, LEARNED_PIXELS // min(len(images), FOLDS), seed)
+    patches, owners = [], {}
+    for image, tiles in zip(images.tolist(), for_each(sample, good.select(images), n_jobs), strict=True):
+        parts = [part for tile in tiles for part in (quarters(tile) if n_groups < FOLDS else [tile])]
+        for place, layers in enumerate(part for part in parts if all(layer.valid.any() for layer in part)):
+            unit = FOLDS * image + (place % FOLDS if n_groups < FOLDS else 0)
+            owners[unit] = image
+            patches.append(Patch(layers, unit, int(good.groups[image]) if n_groups > 1 else place % FOLDS))
+    if len({patch.group for patch in patches}) < 2:
+        raise InputError("The good images show too little texture to learn from. Give larger or more images.")
+    return patches, owners
+
+
+def _sample(encoder: FlawEncoder, most_pixels: int, seed: int, picture: Picture, threads: int) -> list[Layers]:
+    return list(encoder.sample(encoder.image(picture), most_pixels, seed))

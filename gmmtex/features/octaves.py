@@ -1,0 +1,130 @@
+"""Descriptors for finding flaws. They keep direction and contrast, and ignore exposure and uneven light."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from gmmtex.arrays import Floats, Pixels
+from gmmtex.features.base import Features
+from gmmtex.features.dense import MOST_BANDS, planar_map, regular_grid
+from gmmtex.features.dense_tokens import STRIDE as TOKEN_STRIDE
+from gmmtex.features.dense_tokens import token_planes
+from gmmtex.features.grey import band_of, to_grey
+from gmmtex.features.jets import Pyramid
+from gmmtex.features.maps import FeatureMap, Grid
+from gmmtex.features.network import DEFAULT_NETWORK, load_network
+from gmmtex.planes import blurred, enlarged, halved
+
+DARK = 16.0
+"""Grey levels added before the logarithm, so that noise in the shadows does not rule it."""
+FAINT = 0.002
+"""Likewise for the mean size of a derivative of that logarithm."""
+WINDOW = 1.5
+"""The σ of a window, in points of its octave."""
+LEAST_SIDE = 96
+"""An octave beyond the second is used if the training images are this many pixels wide in it."""
+MOST_OCTAVES = 4
+
+
+class Octaves(Features):
+    """Two views of the image's logarithm, at σ = 1, 2, 4 and 8 pixels.
+
+    `points` has the signed roots of Gaussian derivatives at σ and 2σ, in which spots and cracks stand out.
+    `windows` has their mean sizes nearby, which change where the texture is smoother, rougher or turned.
+    """
+
+    octaves: int | None = Field(default=None, ge=1, le=MOST_OCTAVES)
+    """How many values of σ are used. By default the training images' size decides it."""
+    bands: int = Field(default=0, ge=0, le=MOST_BANDS)
+    """How many runs of channels are compared, in place of red, green and blue. The images decide it."""
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return "points", "windows"
+
+    @property
+    def view_weights(self) -> dict[str, float]:
+        """Each view's share of a heat map."""
+        return {"points": 1 / 2, "windows": 1 / 2}
+
+    @property
+    def smallest_side(self) -> int:
+        return 16
+
+    @property
+    def reach(self) -> int:
+        """How many pixels away a change can be seen in a heat map."""
+        return 32 * 2 ** max(self.octaves or MOST_OCTAVES, 2) // 2
+
+    def for_bands(self, bands: int) -> Self:
+        return self.model_copy(update={"bands": min(bands, MOST_BANDS)})
+
+    def for_side(self, side: int) -> Self:
+        """These features for images whose shorter side is about so long."""
+        suited = int(np.clip(1 + np.log2(side / LEAST_SIDE), 2, MOST_OCTAVES))
+        return self.model_copy(update={"octaves": self.octaves or suited})
+
+    def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
+        grey, octaves = _logarithm(to_grey(pixels)), self.octaves or MOST_OCTAVES
+        # Jets come column by column, so those of the transposed image lie row by row.
+        pyramid, grids = Pyramid(grey.T.copy()), (regular_grid(grey.shape, 2**i) for i in range(octaves + 1))
+        jets = [pyramid.jets(2**i, Grid(grid.columns, grid.rows))[1:] for i, grid in enumerate(grids)]
+        tones, sizes = np.concatenate([halved(grey[None]), self._colours(pixels)]), list[Floats]()
+        maps: dict[str, list[FeatureMap]] = {"points": [], "windows": []}
+        for octave in range(octaves):
+            stride = 2 ** (octave + 1)
+            contrasts = tones - enlarged(blurred(halved(tones, 2), 0.8), tones.shape[1:], 4)
+            roots = np.concatenate([jets[octave][:, ::2, ::2], jets[octave + 1]])
+            points = np.concatenate([contrasts, np.copysign(np.sqrt(np.abs(roots)), roots)])
+            sizes = [*map(halved, sizes[-2:]), _sizes(jets[octave])]
+            means = blurred(np.concatenate([contrasts[:1], tones[1:], *sizes]), WINDOW)[:, ::2, ::2]
+            windows = np.concatenate([means[: len(tones)], np.log(means[len(tones) :] + FAINT)])
+            maps["points"].append(planar_map(points, grey.shape, stride))
+            maps["windows"].append(planar_map(windows, grey.shape, 2 * stride))
+            tones = halved(tones)
+        return {view: maps[view] for view in views if view in maps}
+
+    def _colours(self, pixels: Pixels) -> Floats:
+        """Log ratios of neighbouring channels, halved. A grey image has those of an RGB one, which are 0."""
+        count = self.bands or 3
+        if pixels.ndim == 2:
+            return np.zeros((count - 1, *(-(-side // 2) for side in pixels.shape)), np.float32)
+        channels = np.concatenate([halved(band_of(pixels, band, count)[None]) for band in range(count)])
+        return np.diff(_logarithm(channels), axis=0)
+
+
+class OctaveTokens(Octaves):
+    """Adds the view `tokens`: a pretrained network's unit vectors, from its middle block and its last."""
+
+    network: str = DEFAULT_NETWORK
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return *super().views, "tokens"
+
+    @property
+    def view_weights(self) -> dict[str, float]:
+        return {"points": 1 / 6, "windows": 1 / 6, "tokens": 2 / 3}
+
+    @property
+    def reach(self) -> int:
+        return 256  # tiles then hold the same windows of the network as the whole image does
+
+    def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
+        described = super().describe(pixels, views)
+        if "tokens" in views:
+            depths = token_planes(load_network(self.network, [1 / 2, 1]), pixels)
+            described["tokens"] = [planar_map(planes, pixels.shape, TOKEN_STRIDE) for planes in depths]
+        return described
+
+
+def _logarithm(levels: Floats) -> Floats:
+    return np.log(np.maximum(levels, 0) + np.float32(DARK))
+
+
+def _sizes(jets: Floats) -> Floats:
+    """The sizes of the five derivatives and of the two diagonal slopes, halved."""
+    parts = *jets, jets[0] + jets[1], jets[0] - jets[1]
+    return np.concatenate([halved(np.abs(part)[None]) for part in parts])
