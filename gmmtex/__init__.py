@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from gmmtex.errors import InputError as InputError
     from gmmtex.estimators.classifier import TextureClassifier as TextureClassifier
     from gmmtex.estimators.segmenter import TextureSegmenter as TextureSegmenter
+    from gmmtex.estimators.detector import FlawDetector as FlawDetector
     from gmmtex.measures.pairwise import pairwise as pairwise
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
@@ -19,6 +20,7 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `gmmtex --help` loads neither numba nor scikit-learn.
 _HOMES = {
+    "FlawDetector": "estimators.detector",
     "GridMixture": "density.grid",
     "InputError": "errors",
     "Mixtures": "mixtures.batch",
@@ -31,6 +33,7 @@ _HOMES = {
     "run": "runner",
 }
 __all__ = [
+    "FlawDetector",
     "GridMixture",
     "InputError",
     "Mixtures",
