@@ -9,7 +9,7 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from gmmtex.arrays import Floats, Indices
+from gmmtex.arrays import Floats, Indices, Pixels
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted, listed
@@ -53,19 +53,22 @@ class Training:
 
 class Inspection(NamedTuple):
     picture: Picture
+    pixels: Pixels
+    """As prepared."""
     coarse: Floats
-    """The heat at every other pixel of the prepared image."""
-    shape: tuple[int, ...]
-    """Of the prepared image."""
+    """The heat at every other one of them."""
 
     @property
     def score(self) -> float:
         return float(self.coarse.max())
 
+    def prepared_heat(self) -> Floats:
+        return enlarged(self.coarse[None], self.pixels.shape[:2], STRIDE)[0]
+
     def heat_map(self) -> Floats:
         """At the picture's stored size, with 0 on what was left out."""
-        [heat] = enlarged(self.coarse[None], self.shape, STRIDE)
-        is_whole = self.shape == self.picture.shape and not self.picture.left_out
+        heat = self.prepared_heat()
+        is_whole = heat.shape == self.picture.shape and not self.picture.left_out
         return heat if is_whole else self.picture.place(heat, smooth=True)
 
 
@@ -130,8 +133,7 @@ class FlawModel:
         return _encoder(self.config, self.training)
 
     def pictures(self, named: Iterable[tuple[str, Source]], *, skip_bad: bool = False) -> Iterator[Picture]:
-        demands = replace(self.config.demands(skip_bad=skip_bad), pixel_format=self.training.pixel_format)
-        return pictures_of(named, demands)
+        return pictures_of(named, self.config.demands(skip_bad=skip_bad, pixel_format=self.training.pixel_format))
 
     def inspect(
         self, pictures: Iterable[Picture], then: Callable[[Inspection], Result], n_jobs: int | None
@@ -154,7 +156,7 @@ class FlawModel:
             coarse[_points(tile.inner)] = heat
         allowance = max(self.texture.allowance(shape[0] * shape[1]), 0)
         counts = True if image.valid is None else image.valid[::STRIDE, ::STRIDE]
-        return Inspection(picture, np.subtract(coarse, allowance, out=coarse, where=counts), shape)
+        return Inspection(picture, image.pixels, np.subtract(coarse, allowance, out=coarse, where=counts))
 
     def write(self, path: Path) -> None:
         write_model_file(path, TASK, self.config.for_model_file(), training=self.training, head=self.texture)

@@ -1,0 +1,157 @@
+"""Testing a flaw detector on images that it has not seen."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from gmmtex.config.schema import Config
+from gmmtex.datasets.collection import Collection
+from gmmtex.datasets.surfaces import GOOD, Surface, read_mask
+from gmmtex.errors import InputError, counted, listed
+from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection
+from gmmtex.experiments.flaw_metrics import BINS, PixelCounts, auroc
+from gmmtex.experiments.results import FORMAT, StoredResults
+from gmmtex.images.pictures import Picture, survey
+from gmmtex.runtime.versions import versions
+
+
+class Kind(BaseModel):
+    """The test images of one folder."""
+
+    images: int
+    flagged: int
+    auroc: float | None
+    """Against the good ones."""
+
+
+class FlawResults(StoredResults):
+    """A flaw detector's figures, as fractions. None stands for what the test images cannot show."""
+
+    config: dict[str, Any]
+    image_auroc: float | None
+    pixel_auroc: float | None
+    aupro: float | None
+    threshold: float
+    false_alarm_rate: float
+    """The one that was asked for."""
+    good: Kind
+    flawed: Kind
+    kinds: dict[str, Kind]
+    training_images: int
+    caveats: list[str]
+    left_out: dict[str, str]
+    skipped: dict[str, str]
+    seconds: dict[str, float]
+    versions: dict[str, str]
+
+    @property
+    def missed(self) -> int:
+        return self.flawed.images - self.flawed.flagged
+
+
+@dataclass(frozen=True)
+class Verdict:
+    picture: Picture
+    kind: str
+    mask: Path | None
+    score: float
+
+
+@dataclass(frozen=True)
+class FlawEvaluation:
+    model: FlawModel
+    verdicts: list[Verdict]
+    results: FlawResults
+
+
+def evaluate_flaws(config: Config, n_jobs: int | None) -> FlawEvaluation:
+    """Train on the folder's good images. Some are held out, unless it has good ones to test on."""
+    start, surface = time.perf_counter(), Surface.of(config.dataset)
+    if loose := [entry.name for entry in surface.tests if not entry.label]:
+        raise InputError(f"Are {listed(loose)} good? Put test images in good/, or in a folder for their flaw.")
+    good = surface.good(config.demands(), n_jobs)
+    is_trained = _is_trained(good, config, any(entry.label == GOOD for entry in surface.tests))
+    named = [(entry.name, entry.path) for entry in surface.tests]
+    given, origins, skipped = survey(named, config.demands(), n_jobs=n_jobs)
+    masks, entries = surface.masks(), [surface.tests[origin] for origin in origins]
+    held = sorted(good.select(np.flatnonzero(~is_trained)), key=lambda picture: picture.name)
+    tests = [(picture, GOOD, None) for picture in held]
+    tests += [(p, e.label, masks.get(e.path)) for p, e in zip(given, entries, strict=True)]  # type: ignore[misc]
+    if not tests:
+        raise InputError("One good specimen leaves nothing to test on. Add others, or flawed images.")
+    training, read = good.take(np.flatnonzero(is_trained)), time.perf_counter()
+    model, trained = FlawModel.fit(config, training, n_jobs), time.perf_counter()
+
+    # An image counts by pixel if it is good or has a mask.
+    truths = {p.name: mask for p, kind, mask in tests if mask or (kind == GOOD and masks)}
+    scored = model.inspect([picture for picture, *_ in tests], partial(_score, truths), n_jobs)
+    verdicts, pixels = [], PixelCounts(np.zeros((3, BINS)))
+    for test, (score, counts) in zip(tests, scored, strict=True):
+        verdicts.append(Verdict(*test, score))
+        pixels = pixels + counts if counts else pixels
+
+    def kind(chosen: list[float]) -> Kind:
+        flagged = sum(score > model.threshold for score in chosen)
+        return Kind(images=len(chosen), flagged=flagged, auroc=auroc(scores.get(GOOD, []), chosen))
+
+    names = sorted({verdict.kind for verdict in verdicts})
+    scores = {name: [verdict.score for verdict in verdicts if verdict.kind == name] for name in names}
+    flawed = kind([verdict.score for verdict in verdicts if verdict.kind != GOOD])
+    results = FlawResults(
+        format=FORMAT,
+        task=TASK,
+        config=config.resolved(),
+        image_auroc=flawed.auroc,
+        pixel_auroc=pixels.auroc,
+        aupro=pixels.aupro,
+        threshold=model.threshold,
+        false_alarm_rate=model.false_alarm_rate,
+        good=kind(scores.get(GOOD, [])).model_copy(update={"auroc": None}),
+        flawed=flawed,
+        kinds={name: kind(scores[name]) for name in names if name != GOOD},
+        training_images=len(training.pictures),
+        caveats=[*model.caveats, *_caveats(verdicts, training)],
+        left_out={p.name: p.left_out for p in (*good.pictures, *given) if p.left_out},
+        skipped=good.skipped | skipped,
+        seconds={"read": read - start, "train": trained - read, "test": time.perf_counter() - trained},
+        versions=versions(),
+    )
+    return FlawEvaluation(model, verdicts, results)
+
+
+def _is_trained(good: Collection, config: Config, has_good_tests: bool) -> np.ndarray[Any, Any]:
+    """Which good images are learned from: whole groups in a seeded order, up to `splits.train`."""
+    splits, size = config.splits, len(good.groups)
+    if others := sorted(splits.model_fields_set - {"train", "seed"}):
+        raise InputError(f"Flaws are tested on one split, so leave out splits.{others[0]} or its option.")
+    if has_good_tests and "train" not in splits.model_fields_set:
+        return np.ones(size, bool)
+    wanted = splits.train if isinstance(splits.train, int) else round(splits.train * size)
+    order = np.random.default_rng(splits.seed).permutation(good.groups.max() + 1)
+    count = np.count_nonzero(np.cumsum(np.bincount(good.groups)[order]) <= wanted)
+    return np.isin(good.groups, order[: max(1, min(count, len(order) - (not has_good_tests)))])
+
+
+def _score(truths: dict[str, Path | None], found: Inspection) -> tuple[float, PixelCounts | None]:
+    if found.picture.name not in truths:
+        return found.score, None
+    mask = truths[found.picture.name]
+    return found.score, PixelCounts.of(found.heat_map(), read_mask(mask, found.picture) if mask else None)
+
+
+def _caveats(verdicts: list[Verdict], training: Collection) -> Iterator[str]:
+    digests = {picture.digest for picture in training.pictures}
+    if copies := [verdict.picture.name for verdict in verdicts if verdict.picture.digest in digests]:
+        yield f"Also among the training images, which flatters the figures: {listed(copies)}."
+    has_mask = Counter(verdict.mask is not None for verdict in verdicts if verdict.kind != GOOD)
+    if has_mask[True] and has_mask[False]:
+        yield f"The pixel figures leave out {counted(has_mask[False], 'flawed image')} with no mask."
+    if all(verdict.kind != GOOD for verdict in verdicts):
+        yield "No good image was left to test on, so the false alarms are unknown."
