@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from gmmtex.density.ipe import ipe as ipe
     from gmmtex.errors import InputError as InputError
     from gmmtex.estimators.classifier import TextureClassifier as TextureClassifier
-    from gmmtex.estimators.segmenter import TextureSegmenter as TextureSegmenter
     from gmmtex.estimators.detector import FlawDetector as FlawDetector
+    from gmmtex.estimators.segmenter import TextureSegmenter as TextureSegmenter
     from gmmtex.measures.pairwise import pairwise as pairwise
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures

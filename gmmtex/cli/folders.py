@@ -21,6 +21,10 @@ TaskOption = Annotated[
 ConfigOption = Annotated[
     str | None, Option("--config", metavar="FILE", help="A config, in place of the default recipe.")
 ]
+FalseAlarms = Annotated[
+    str | None,
+    Option(metavar="0.05|5%", help="With --task flaws, the share of good images that may be flagged."),
+]
 Groups = Annotated[
     str | None,
     Option(
@@ -68,6 +72,7 @@ def evaluate(
     ] = None,
     labels: Labels = None,
     task: TaskOption = None,
+    false_alarms: FalseAlarms = None,
     config: ConfigOption = None,
     groups: Groups = None,
     skip_bad: SkipBad = False,
@@ -86,6 +91,7 @@ def evaluate(
     if sum(choice is not None for choice in protocols.values()) > 1:
         raise InputError("Give only one of --test, --folds and --splits.")
     more = {"dataset.labels": labels, "splits.train": train, "splits.repeats": repeats, **protocols}
+    more["flaws.false_alarm_rate"] = false_alarms
     loaded = _config_for(folder, task, config, set_, groups, skip_bad, more)
     chosen, title = task_for(folder, task), folder.resolve().name
     with job(out, title, overwrite, scheduler) as draft:
@@ -98,6 +104,7 @@ def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     labels: Labels = None,
     task: TaskOption = None,
+    false_alarms: FalseAlarms = None,
     config: ConfigOption = None,
     groups: Groups = None,
     skip_bad: SkipBad = False,
@@ -112,7 +119,8 @@ def train(
     from gmmtex.runtime.storage import atomic_file
     from gmmtex.runtime.workspace import Workspace
 
-    loaded = _config_for(folder, task, config, set_, groups, skip_bad, {"dataset.labels": labels})
+    more = {"dataset.labels": labels, "flaws.false_alarm_rate": false_alarms}
+    loaded = _config_for(folder, task, config, set_, groups, skip_bad, more)
     chosen = task_for(folder, task)
     with workers(scheduler), atomic_file(out, overwrite=overwrite) as draft:
         chosen.train(loaded, Workspace(jobs, cache_for(no_cache)), draft)
@@ -184,4 +192,7 @@ def _config_for(
     options = {"dataset.groups": groups, "dataset.skip_bad": skip_bad or None, **more}
     given = {key: value for key, value in options.items() if value is not None}
     overrides = {"dataset.path": folder, **given, **parse_overrides(set_ or [])}
-    return load_config(source, overrides, task or "classify")
+    config = load_config(source, overrides, task or "classify")
+    if config.flaws and task != "flaws":
+        raise InputError("A rate of false alarms is a setting for finding flaws. Pass --task flaws too.")
+    return config

@@ -8,7 +8,11 @@ RECIPES: dict[str, dict[str, dict[str, Any]]] = {
         "pretrained": {"features": {"kind": "dense-tokens"}, "mixture": {"components": 32}},
     },
     "flaws": {
-        "default": {"features": {"kind": "octaves"}, "mixture": {"components": 6, "prior": 0.02}, "flaws": {}},
+        "default": {
+            "features": {"kind": "octaves"},
+            "mixture": {"components": 6, "prior": 0.02},
+            "flaws": {},
+        },
         "pretrained": {"features": {"kind": "octave-tokens"}},
     },
 }

@@ -70,7 +70,9 @@ class Surface:
         rule, named = self.dataset.groups, [(entry.name, entry.path) for entry in self.training]
         keys = group_keys(self.training, rule)
         labels = [0] * len(named)
-        return Collection.from_sources(named, labels, [GOOD], keys, demands, n_jobs, find_shots=rule != UNGROUPED)
+        return Collection.from_sources(
+            named, labels, [GOOD], keys, demands, n_jobs, find_shots=rule != UNGROUPED
+        )
 
     def masks(self) -> dict[Path, Path]:
         """By image, `ground_truth/<kind>/<name>_mask.*`, or `<name>_mask.*` beside it."""
@@ -104,4 +106,6 @@ def read_mask(path: Path, picture: Picture) -> Bools:
 
 def _labelled(entry: Entry) -> Entry:
     kind: Sequence[str] = entry.folders[:1] or [""]
-    return replace(entry, label=GOOD if GOOD_FOLDER.fullmatch(kind[0]) else kind[0], folders=entry.folders[1:])
+    return replace(
+        entry, label=GOOD if GOOD_FOLDER.fullmatch(kind[0]) else kind[0], folders=entry.folders[1:]
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from operator import attrgetter
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted
 from gmmtex.estimators.base import ConfigSource, Images, MapEstimator, named_images
 from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection
+from gmmtex.estimators.streaming import pictures_of
 
 Result = TypeVar("Result")
 
@@ -102,7 +102,8 @@ class FlawDetector(OutlierMixin, MapEstimator):
 
     def _inspect(self, X: Images, then: Callable[[Inspection], Result]) -> list[Result]:
         check_is_fitted(self)
-        return list(self.model_.inspect(self.model_.pictures(named_images(X)), then, self.n_jobs))
+        pictures = pictures_of(named_images(X), self.model_.demands())
+        return list(self.model_.inspect(pictures, then, self.n_jobs))
 
     def _overrides(self) -> dict[str, Any]:
         return {} if self.false_alarm_rate is None else {"flaws.false_alarm_rate": self.false_alarm_rate}

@@ -15,11 +15,11 @@ from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.flaw_encoder import FlawEncoder, quarters
 from gmmtex.estimators.model_file import ModelFile, write_model_file
-from gmmtex.estimators.streaming import for_each, pictures_of
+from gmmtex.estimators.streaming import for_each
 from gmmtex.features.octaves import Octaves
 from gmmtex.heads.alarms import groups_needed, outliers, threshold_for
 from gmmtex.heads.flaws import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
-from gmmtex.images.pictures import Picture, Source, pixel_format_of
+from gmmtex.images.pictures import Demands, Picture, pixel_format_of
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile
 from gmmtex.planes import enlarged
@@ -43,6 +43,8 @@ class Training:
     pixel_format: PixelFormat
     side: int
     """The shorter side of a typical one."""
+    identity: str
+    """Of the network's weights, if the features have any."""
     n_images: int
     n_groups: int
     """Of those that set the threshold."""
@@ -68,8 +70,7 @@ class Inspection(NamedTuple):
     def heat_map(self) -> Floats:
         """At the picture's stored size, with 0 on what was left out."""
         heat = self.prepared_heat()
-        is_whole = heat.shape == self.picture.shape and not self.picture.left_out
-        return heat if is_whole else self.picture.place(heat, smooth=True)
+        return heat if self.picture.is_as_stored else self.picture.place(heat, smooth=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +83,9 @@ class FlawModel:
     def fit(cls, config: Config, good: Collection, n_jobs: int | None) -> Self:
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
-        training = Training(pixel_format, side, len(shapes), 0, [], np.inf)
+        training = Training(
+            pixel_format, side, getattr(config.features, "identity", ""), len(shapes), 0, [], np.inf
+        )
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():
             learned, tested = _divide(good, areas)
@@ -132,8 +135,8 @@ class FlawModel:
     def encoder(self) -> FlawEncoder:
         return _encoder(self.config, self.training)
 
-    def pictures(self, named: Iterable[tuple[str, Source]], *, skip_bad: bool = False) -> Iterator[Picture]:
-        return pictures_of(named, self.config.demands(skip_bad=skip_bad, pixel_format=self.training.pixel_format))
+    def demands(self, *, skip_bad: bool = False) -> Demands:
+        return self.config.demands(skip_bad=skip_bad, pixel_format=self.training.pixel_format)
 
     def inspect(
         self, pictures: Iterable[Picture], then: Callable[[Inspection], Result], n_jobs: int | None
@@ -177,6 +180,8 @@ class FlawModel:
 def _encoder(config: Config, training: Training) -> FlawEncoder:
     if not isinstance(config.features, Octaves):
         raise InputError("features: flaws need `kind: octaves` or `octave-tokens`. Leave the section out.")
+    if config.features.identity != training.identity:
+        raise InputError("The network's weights have changed since training. Restore them, or train again.")
     features = config.features.for_bands(training.pixel_format.bands).for_side(training.side)
     return FlawEncoder(features, training.pixel_format)
 
@@ -216,5 +221,7 @@ def _patches(
     return patches, owners
 
 
-def _sample(encoder: FlawEncoder, most_pixels: int, seed: int, picture: Picture, threads: int) -> list[Layers]:
+def _sample(
+    encoder: FlawEncoder, most_pixels: int, seed: int, picture: Picture, threads: int
+) -> list[Layers]:
     return list(encoder.sample(encoder.image(picture), most_pixels, seed))

@@ -65,5 +65,7 @@ class PixelCounts:
             return None
         false, true = (np.append(0, np.cumsum(c[::-1])) / c.sum() for c in self.counts[[0, row]])
         within = false < limit
-        heights = np.append(true[within], np.interp(limit, false[: within.sum() + 1], true[: within.sum() + 1]))
+        heights = np.append(
+            true[within], np.interp(limit, false[: within.sum() + 1], true[: within.sum() + 1])
+        )
         return float(np.trapezoid(heights, np.append(false[within], limit)) / limit)

@@ -9,8 +9,8 @@ from pydantic import Field
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.dense import Dense, planar_map
 from gmmtex.features.maps import FeatureMap
-from gmmtex.runtime.weights import find_weights
 from gmmtex.features.network import DEFAULT_NETWORK, Network, load_network
+from gmmtex.runtime.weights import find_weights
 
 STRIDE = 16
 STEP, OVERLAP = 384, 128

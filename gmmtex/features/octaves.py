@@ -16,6 +16,7 @@ from gmmtex.features.jets import Pyramid
 from gmmtex.features.maps import FeatureMap, Grid
 from gmmtex.features.network import DEFAULT_NETWORK, load_network
 from gmmtex.planes import blurred, enlarged, halved
+from gmmtex.runtime.weights import find_weights
 
 DARK = 16.0
 """Grey levels added before the logarithm, so that noise in the shadows does not rule it."""
@@ -57,6 +58,11 @@ class Octaves(Features):
     def reach(self) -> int:
         """How many pixels away a change can be seen in a heat map."""
         return 32 * 2 ** max(self.octaves or MOST_OCTAVES, 2) // 2
+
+    @property
+    def identity(self) -> str:
+        """Of what the settings only name, such as a network's weights."""
+        return ""
 
     def for_bands(self, bands: int) -> Self:
         return self.model_copy(update={"bands": min(bands, MOST_BANDS)})
@@ -111,6 +117,10 @@ class OctaveTokens(Octaves):
     @property
     def reach(self) -> int:
         return 256  # tiles then hold the same windows of the network as the whole image does
+
+    @property
+    def identity(self) -> str:
+        return find_weights(self.network).digest
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
         described = super().describe(pixels, views)

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from gmmtex.arrays import Bools, Floats, Indices
-from gmmtex.errors import InputError
 from gmmtex.heads.alarms import outliers, peak_growth
 from gmmtex.heads.surprise import Baseline, Components
 from gmmtex.mixtures.base import MixtureFit
@@ -31,6 +30,11 @@ class FlawSettings(Settings):
     """The `flaws` section of a config."""
 
     false_alarm_rate: float = Field(default=0.05, ge=1e-6, le=0.5)
+
+    @field_validator("false_alarm_rate", mode="before")
+    @classmethod
+    def _read_percent(cls, given: object) -> object:
+        return float(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else given
 
 
 class Layer(NamedTuple):
@@ -95,7 +99,9 @@ def learn_texture(
     return learn(kept) if len(flawed) and len({patch.group for patch in kept}) > 1 else first
 
 
-def _cross_fit(patches: Sequence[Patch], area: float, fit: MixtureFit, seed: int, n_jobs: int | None) -> HeldOut:
+def _cross_fit(
+    patches: Sequence[Patch], area: float, fit: MixtureFit, seed: int, n_jobs: int | None
+) -> HeldOut:
     def each(function: Callable[[int], object], count: int) -> list:  # type: ignore[type-arg]
         return list(run_tasks(function, range(count), n_jobs=n_jobs, local=True))
 
@@ -106,7 +112,9 @@ def _cross_fit(patches: Sequence[Patch], area: float, fit: MixtureFit, seed: int
     mixtures = list(zip(*each(lambda i: _mixtures(stacks[i], teachers, fit, seed), len(stacks)), strict=True))
     surprises = each(lambda i: _surprises(mixtures[folds[i]], patches[i].layers), len(patches))
     by_layer = list(zip(*surprises, strict=True))
-    baselines = list(zip(*each(lambda i: _baselines(stacks[i], by_layer[i], teachers), len(stacks)), strict=True))
+    baselines = list(
+        zip(*each(lambda i: _baselines(stacks[i], by_layer[i], teachers), len(stacks)), strict=True)
+    )
     heats = each(lambda i: _heat(patches[i].layers, surprises[i], baselines[folds[i]]), len(patches))
     texture = GoodTexture(list(mixtures[-1]), list(baselines[-1]), area, peak_growth(heats))
     peaks = {}
@@ -141,13 +149,15 @@ def _baselines(layers: Sequence[Layer], surprises: Sequence[Floats], teachers: B
 
 
 def _surprises(mixtures: Sequence[Components], layers: Layers) -> list[Floats]:
-    return [mixture.surprise(layer.planes, layer.stride) for mixture, layer in zip(mixtures, layers, strict=True)]
+    return [
+        mixture.surprise(layer.planes, layer.stride) for mixture, layer in zip(mixtures, layers, strict=True)
+    ]
 
 
 def _heat(layers: Layers, surprises: Sequence[Floats], baselines: Sequence[Baseline]) -> Floats:
     finest, total = layers[0], np.zeros(layers[0].valid.shape, np.float32)
     for layer, surprise, baseline in zip(layers, surprises, baselines, strict=True):
-        heat = layer.weight * baseline.heat(surprise, layer.rings)
+        heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings), 0)
         total += enlarged(heat[None], total.shape, layer.stride // finest.stride)[0]
     return total * finest.valid
 

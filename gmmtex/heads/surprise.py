@@ -19,7 +19,7 @@ CHUNK_VALUES = 2**17
 
 RIM = 12
 """How many rings of points along an image's edge have a usual surprise of their own."""
-HIGH = 0.97
+HIGH = 0.99
 """The quantile of good texture's surprise that becomes a heat of 1. The median becomes 0."""
 LEAST_SPREAD = 0.02
 

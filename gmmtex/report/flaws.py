@@ -35,7 +35,7 @@ def print_detector(model: FlawModel, path: Path) -> None:
         logger.warning("%s", caveat)
 
 
-def prediction_row(model: FlawModel, maps: MapFolder | None, found: Inspection) -> tuple[str, float, str]:
+def prediction_row(model: FlawModel, maps: MapFolder | None, found: Inspection) -> tuple[str, float, bool]:
     """The image's row of the table. Its maps are written on the way."""
     picture = found.picture
     if picture.left_out and not model.config.dataset.crop:
@@ -45,7 +45,7 @@ def prediction_row(model: FlawModel, maps: MapFolder | None, found: Inspection) 
         heat = found.heat_map()
         maps.write(picture, "heat.tif", heat)
         maps.write(picture, "mask.png", (heat > model.threshold) * np.uint8(255))
-    return picture.name, round(found.score, 4), _flag(found.score > model.threshold)
+    return picture.name, round(found.score, 4), found.score > model.threshold
 
 
 def write_flaw_run(evaluation: FlawEvaluation, folder: Path, title: str, n_jobs: int | None) -> None:
@@ -53,7 +53,8 @@ def write_flaw_run(evaluation: FlawEvaluation, folder: Path, title: str, n_jobs:
     model, results = evaluation.model, evaluation.results
     results.write(folder / FILE_NAME)
     rows = (
-        (v.picture.name, v.kind, round(v.score, 4), _flag(v.score > model.threshold)) for v in evaluation.verdicts
+        (v.picture.name, v.kind, round(v.score, 4), str(v.score > model.threshold).lower())
+        for v in evaluation.verdicts
     )
     write_csv(folder / "predictions.csv", ["path", "true", "score", "flawed"], rows)
     ranked = sorted(evaluation.verdicts, key=lambda verdict: verdict.score)
@@ -77,7 +78,9 @@ def write_flaw_run(evaluation: FlawEvaluation, folder: Path, title: str, n_jobs:
 def print_flaw_results(results: FlawResults, title: str) -> None:
     figures = results.image_auroc, results.pixel_auroc, results.aupro
     good, shown = results.good, ["–" if share is None else f"{100 * share:.1f}" for share in figures]
-    alarms = f"{good.flagged} of {good.images}" + (f" ({good.flagged / good.images:.1%})" if good.images else "")
+    alarms = f"{good.flagged} of {good.images}" + (
+        f" ({good.flagged / good.images:.1%})" if good.images else ""
+    )
     print_table(
         ["run", "trained on", "image AUROC %", "pixel AUROC %", "AUPRO %", "missed flaws", "false alarms"],
         [[title, results.training_images, *shown, f"{results.missed} of {results.flawed.images}", alarms]],
@@ -86,11 +89,9 @@ def print_flaw_results(results: FlawResults, title: str) -> None:
         logger.warning("%s", caveat)
 
 
-def _flag(is_flawed: bool) -> str:
-    return "true" if is_flawed else "false"
-
-
-def _overlay(model: FlawModel, found: Inspection, mask: Path | None = None, side: int = LONGEST_SIDE) -> Pixels:
+def _overlay(
+    model: FlawModel, found: Inspection, mask: Path | None = None, side: int = LONGEST_SIDE
+) -> Pixels:
     truth = found.picture.cut(read_mask(mask, found.picture)) if mask else None
     return heat_overlay(found.pixels, found.prepared_heat(), model.threshold, truth, side)
 

@@ -1,16 +1,15 @@
 """The commands' work for a flaw detector."""
 
-from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+from gmmtex.cli.tasks import Predictor, Request
+from gmmtex.cli.tasks.maps import rows_with_skipped
 from gmmtex.config.schema import Config
 from gmmtex.datasets.surfaces import Surface
 from gmmtex.estimators.flaw_model import FlawModel
 from gmmtex.experiments.flaws import FlawResults, evaluate_flaws
 from gmmtex.report import flaws as report
-from gmmtex.report.map_files import MapFolder
-from gmmtex.report.tables import Rows
 from gmmtex.runtime.workspace import Workspace
 
 
@@ -25,12 +24,13 @@ def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
     report.print_flaw_results(evaluation.results, title)
 
 
-def predict(
-    model: Path, named: Iterable[tuple[str, Path]], maps: MapFolder | None, jobs: int, skip_bad: bool
-) -> tuple[Sequence[str], Rows]:
+def predictor(model: Path, request: Request) -> Predictor:
     loaded = FlawModel.read(model)
-    row_of = partial(report.prediction_row, loaded, maps)
-    return report.PREDICTION_COLUMNS, loaded.inspect(loaded.pictures(named, skip_bad=skip_bad), row_of, jobs)
+    rows = partial(
+        loaded.inspect, then=partial(report.prediction_row, loaded, request.maps), n_jobs=request.n_jobs
+    )
+    demands = loaded.demands(skip_bad=request.skip_bad)
+    return Predictor(report.PREDICTION_COLUMNS, partial(rows_with_skipped, rows, demands))
 
 
 def show_model(model: Path) -> None:
