@@ -1,6 +1,7 @@
 """A flaw detector's model: training, heat maps and its file."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -157,7 +158,7 @@ class FlawModel:
 
         for tile, heat in zip(tiles, run_tasks(heat_of, tiles, n_jobs=threads, local=True), strict=True):
             coarse[_points(tile.inner)] = heat
-        allowance = max(self.texture.allowance(shape[0] * shape[1]), 0)
+        allowance = self.texture.allowance(shape[0] * shape[1])
         counts = True if image.valid is None else image.valid[::STRIDE, ::STRIDE]
         return Inspection(picture, image.pixels, np.subtract(coarse, allowance, out=coarse, where=counts))
 
@@ -215,7 +216,8 @@ def _patches(
         for place, layers in enumerate(part for part in parts if all(layer.valid.any() for layer in part)):
             unit = FOLDS * image + (place % FOLDS if n_groups < FOLDS else 0)
             owners[unit] = image
-            patches.append(Patch(layers, unit, int(good.groups[image]) if n_groups > 1 else place % FOLDS))
+            group = int(good.groups[image]) if n_groups > 1 else place % FOLDS
+            patches.append(Patch(layers, unit, group, math.prod(_prepared_shape(good.pictures[image]))))
     if len({patch.group for patch in patches}) < 2:
         raise InputError("The good images show too little texture to learn from. Give larger or more images.")
     return patches, owners

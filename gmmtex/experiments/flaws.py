@@ -75,9 +75,7 @@ def evaluate_flaws(config: Config, n_jobs: int | None) -> FlawEvaluation:
     """Train on the folder's good images. Some are held out, unless it has good ones to test on."""
     start, surface = time.perf_counter(), Surface.of(config.dataset)
     if loose := [entry.name for entry in surface.tests if not entry.label]:
-        raise InputError(
-            f"Are {listed(loose)} good? Put test images in good/, or in a folder for their flaw."
-        )
+        raise InputError(f"Are {listed(loose)} good? Put each in good/, or in a folder for its flaw.")
     good = surface.good(config.demands(), n_jobs)
     is_trained = _is_trained(good, config, any(entry.label == GOOD for entry in surface.tests))
     named = [(entry.name, entry.path) for entry in surface.tests]

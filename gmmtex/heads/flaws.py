@@ -61,6 +61,8 @@ class Patch(NamedTuple):
     """The patches of one unit give one peak."""
     group: int
     """The patches of one group are held out together."""
+    area: int
+    """Of the whole image, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class GoodTexture:
 
     def allowance(self, area: float) -> float:
         """How much higher a good image of this area peaks than a training image, by chance alone."""
-        return self.growth * math.log(area / self.area)
+        return self.growth * max(math.log(area / self.area), 0)
 
 
 class HeldOut(NamedTuple):
@@ -121,7 +123,9 @@ def _cross_fit(
     for unit in dict.fromkeys(patch.unit for patch in patches):
         own = [i for i, patch in enumerate(patches) if patch.unit == unit]
         seen = sum(np.count_nonzero(stacks[0][i].valid) for i in own) * stacks[0][0].stride ** 2
-        peaks[unit] = max(float(heats[i].max()) for i in own) - texture.allowance(seen)
+        whole = patches[own[0]].area
+        unseen = texture.growth * math.log(max(whole / seen, 1))
+        peaks[unit] = max(float(heats[i].max()) for i in own) + unseen - texture.allowance(whole)
     return HeldOut(texture, peaks)
 
 

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from skimage import data
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+
+from gmmtex import FlawDetector, InputError, TextureSegmenter
+from gmmtex.datasets.flawed import flawed_set, with_flaw
+from gmmtex.estimators import flaw_encoder, flaw_model
+
+FLAWS = ["spot", "scratch", "patch"]
+
+
+@pytest.fixture(scope="module")
+def bricks():
+    return flawed_set("brick", kinds=["good"] * 10 + FLAWS)
+
+
+@pytest.fixture(scope="module")
+def detector(bricks):
+    return FlawDetector().fit(bricks[0])
+
+
+def paper(seed, shape=(64, 64)):
+    """Crops of real gravel, faded into a fine noise, so that there are as many as a test needs."""
+    rng = np.random.default_rng(seed)
+    gravel = np.pad(data.gravel(), 512, "reflect")
+    y, x = rng.integers(512, size=2)
+    return (110 + 0.1 * gravel[y : y + shape[0], x : x + shape[1]] + rng.normal(0, 6, shape)).astype(np.uint8)
+
+
+def test_flaws_in_a_real_texture_are_found_where_they_are(detector, bricks):
+    _, tests, masks = bricks
+    verdicts, heats = detector.predict(tests), detector.heat_maps(tests)
+    assert (verdicts[-3:] == -1).all()
+    assert (verdicts[:-3] == -1).sum() <= 1
+    assert roc_auc_score(np.ravel(masks), np.ravel(heats)) > 0.97
+    assert np.allclose(detector.score_samples(tests), [-heat.max() for heat in heats])
+
+
+@pytest.mark.parametrize("texture", ["grass", "gravel"])
+def test_a_smear_is_found_in_a_rough_texture(texture):
+    good, tests, masks = flawed_set(texture, kinds=["good", "good", "smear", "smear"])
+    assert roc_auc_score(np.ravel(masks), np.ravel(FlawDetector().fit(good).heat_maps(tests))) > 0.95
+
+
+def test_exposure_is_no_flaw(detector, bricks):
+    good = np.array(bricks[1][:4])
+    darker = list((0.7 * good).astype(np.uint8))
+    assert np.allclose(detector.score_samples(darker), detector.score_samples(list(good)), atol=0.2)
+
+
+def test_another_colour_is_a_flaw():
+    brown, blue = (
+        [(np.dstack([paper(i)] * 3) * tint).astype(np.uint8) for i in range(7)]
+        for tint in ([1, 0.8, 0.6], [0.6, 0.8, 1])
+    )
+    assert FlawDetector().fit(brown[1:]).predict([brown[0], blue[0]]).tolist() == [1, -1]
+
+
+def test_one_good_image_is_enough(caplog):
+    detector = FlawDetector().fit([paper(0, (128, 128))])
+    flawed, _ = with_flaw(paper(2, (128, 128)), "spot", np.random.default_rng(0))
+    assert detector.predict([paper(1, (128, 128)), flawed]).tolist() == [1, -1]
+    assert "that takes 19 separate specimens, not 1" in caplog.text
+
+
+def test_flawed_training_images_are_named_and_do_no_harm():
+    rng, good = np.random.default_rng(0), [paper(seed) for seed in range(12)]
+    spotted = [with_flaw(paper(seed), "spot", rng)[0] for seed in range(12, 15)]
+    clean, mixed = FlawDetector().fit(good), FlawDetector().fit(good + spotted[1:])
+    assert mixed.model_.training.suspects == ["X[12]", "X[13]"]
+    assert mixed.threshold_ == pytest.approx(clean.threshold_)
+    assert mixed.predict(spotted[:1]) == -1
+
+
+@pytest.mark.parametrize("learned", [200, 8])
+def test_false_alarms_come_at_the_rate_asked_for(monkeypatch, caplog, learned):
+    monkeypatch.setattr(flaw_model, "LEARNED_PICTURES", learned)
+    images = [paper(seed, (48, 48)) for seed in range(200)]
+    detector = FlawDetector(false_alarm_rate=0.2).fit(images[:80])
+    assert 0.08 < np.mean(detector.predict(images[80:]) == -1) < 0.32
+    assert "Too few" not in caplog.text
+
+
+def test_groups_count_as_one_specimen_each():
+    detector = FlawDetector().fit([paper(seed) for seed in range(20)], groups=np.arange(20) // 4)
+    assert detector.model_.training.n_groups == 5
+
+
+def test_tiles_leave_no_seams_and_a_large_image_hides_no_small_flaw(monkeypatch):
+    detector, large = FlawDetector().fit([paper(seed, (96, 96)) for seed in range(20)]), paper(20, (701, 903))
+    assert detector.predict([large]) == 1
+    large[446:449, 446:449] = 20  # where four tiles meet
+    monkeypatch.setattr(flaw_encoder, "LEAST_STEP", 1024)
+    [whole] = detector.heat_maps([large])
+    monkeypatch.setattr(flaw_encoder, "LEAST_STEP", 0)
+    [tiled] = detector.heat_maps([large])
+    assert np.abs(tiled - whole).max() < 1e-3
+    assert np.abs(np.argwhere(tiled > detector.threshold_) - 447).max() < 12
+
+
+def test_what_is_left_out_has_no_heat(bricks):
+    flawed = bricks[1][0].copy()
+    flawed[:10, 20:40] = 0
+    detector = FlawDetector({"dataset": {"crop": {"top": 16}}}).fit(bricks[0])
+    [heat] = detector.heat_maps([flawed])
+    assert heat.shape == flawed.shape
+    assert not heat[:16].any()
+    opacity = np.full(flawed.shape, 255, np.uint8)
+    flawed[50:60, 50:60] = opacity[44:66, 44:66] = 0
+    [heat] = detector.heat_maps([np.dstack([flawed] * 3 + [opacity])])
+    assert not heat[46:64, 46:64].any()
+    assert heat.max() < detector.threshold_
+
+
+def test_flat_and_tiny_images_give_finite_heat():
+    flat = np.full((16, 19), 90, np.uint8)
+    marked = flat.copy()
+    marked[6:10, 6:10] = 140
+    assert FlawDetector().fit([flat]).predict([flat, marked]).tolist() == [1, -1]
+
+
+def test_neither_threads_nor_order_nor_a_file_change_the_result(detector, bricks, tmp_path):
+    good, tests, _ = bricks
+    detector.save(tmp_path / "model")
+    loaded = FlawDetector.load(tmp_path / "model")
+    for other in loaded, clone(loaded).set_params(n_jobs=1).fit(good[::-1]):
+        assert np.array_equal(other.decision_function(tests[-4:]), detector.decision_function(tests[-4:]))
+    with pytest.raises(InputError, match="task `flaws`"):
+        TextureSegmenter.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"false_alarm_rate": 5}, "false_alarm_rate"), ({"config": "kth"}, "kind: octaves")],
+)
+def test_wrong_settings_are_named(bricks, settings, message):
+    with pytest.raises(InputError, match=message):
+        FlawDetector(**settings).fit(bricks[0])
