@@ -7,7 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from gmmtex.features.octaves import Octaves
-from gmmtex.heads.flaws import Layer, Layers, cut
+from gmmtex.heads.flaws import Layer, Layers, area_of, cut
 from gmmtex.heads.surprise import rings_of
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Picture
@@ -52,11 +52,6 @@ class FlawEncoder:
                 layers = cut(self.describe(image, tile), tile.within)
                 most_pixels -= area_of(layers)
                 yield layers
-
-
-def area_of(layers: Layers) -> int:
-    """In pixels."""
-    return layers[0].valid.size * layers[0].stride ** 2
 
 
 def quarters(layers: Layers) -> list[Layers]:

@@ -9,7 +9,7 @@ from gmmtex.arrays import Bools, Floats
 
 BLOCK = 8
 """The side, in points of a heat map, of the blocks whose peaks count as separate chances of an alarm."""
-OUTLYING = 4.0
+OUTLYING = 6.0
 """So many robust standard deviations above the median mark a training image as flawed itself."""
 MOST_OUTLIERS = 1 / 4
 LEAST_PEAK = 0.5
@@ -33,12 +33,17 @@ def threshold_for(rate: float, peaks: Floats, n_groups: int) -> float:
     return float(max(ordered[-1], np.exp(logs.mean() + stdtrit(max(count - 1, 1), 1 - rate) * spread)))
 
 
+def doubtful(peaks: Floats) -> Bools:
+    """The few peaks, if any, that are over twice the median."""
+    highest = np.sort(peaks)[-1 - int(MOST_OUTLIERS * len(peaks))]
+    return peaks > max(2 * np.median(peaks), highest)
+
+
 def outliers(peaks: Floats, growth: float) -> Bools:
-    """The few peaks that lie far above the rest. Chance alone spreads them by about `growth`."""
+    """Those of them that chance does not explain. It spreads peaks by at least `growth`."""
     median = np.median(peaks)
     spread = max(1.4826 * np.median(np.abs(peaks - median)), growth)
-    highest = np.sort(peaks)[-1 - int(MOST_OUTLIERS * len(peaks))]
-    return peaks > max(median + OUTLYING * spread, highest)
+    return doubtful(peaks) & (peaks > median + OUTLYING * spread)
 
 
 def peak_growth(heats: Sequence[Floats]) -> float:

@@ -1,16 +1,17 @@
 """The flaw detector's head: a mixture of good texture for each feature map, and a threshold."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from gmmtex.arrays import Bools, Floats, Indices
-from gmmtex.heads.alarms import outliers, peak_growth
+from gmmtex.heads.alarms import doubtful, outliers, peak_growth
 from gmmtex.heads.surprise import Baseline, Components
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.planes import enlarged
@@ -93,40 +94,65 @@ def learn_texture(
     patches: Sequence[Patch], area: float, fit: MixtureFit, seed: int, n_jobs: int | None
 ) -> HeldOut:
     """Learn from all but the units that stand out as flawed. Those get no peak."""
-    learn = partial(_cross_fit, area=area, fit=fit, seed=seed, n_jobs=n_jobs)
-    first = learn(patches)
-    is_outlier = outliers(np.array(list(first.peaks.values())), first.texture.growth)
-    flawed = np.array(list(first.peaks))[is_outlier]
+    folds = _Folds.of(patches, fit, seed, n_jobs)
+    found = folds.held_out(area)
+    units, peaks = np.array(list(found.peaks)), np.array(list(found.peaks.values()))
+    if not (doubted := units[doubtful(peaks)].tolist()):
+        return found
+    # Flaws widen the baselines that they are measured against, and so hide each other.
+    stricter = folds.held_out(area, doubted)
+    flawed = units[outliers(np.array(list(stricter.peaks.values())), stricter.texture.growth)]
     kept = [patch for patch in patches if patch.unit not in flawed]
-    return learn(kept) if len(flawed) and len({patch.group for patch in kept}) > 1 else first
+    if len(kept) == len(patches) or len({patch.group for patch in kept}) < 2:
+        return found
+    return _Folds.of(kept, fit, seed, n_jobs).held_out(area)
 
 
-def _cross_fit(
-    patches: Sequence[Patch], area: float, fit: MixtureFit, seed: int, n_jobs: int | None
-) -> HeldOut:
-    def each(function: Callable[[int], object], count: int) -> list:  # type: ignore[type-arg]
-        return list(run_tasks(function, range(count), n_jobs=n_jobs, local=True))
+@dataclass(frozen=True)
+class _Folds:
+    """Each patch's surprise under mixtures that have not seen its group."""
 
-    folds = np.unique([patch.group for patch in patches], return_inverse=True)[1] % FOLDS
-    # A row for each fold, of what the other folds teach; then one of what all do.
-    teachers = folds != np.arange(folds.max() + 2)[:, None]
-    stacks = list(zip(*(patch.layers for patch in patches), strict=True))
-    mixtures = list(zip(*each(lambda i: _mixtures(stacks[i], teachers, fit, seed), len(stacks)), strict=True))
-    surprises = each(lambda i: _surprises(mixtures[folds[i]], patches[i].layers), len(patches))
-    by_layer = list(zip(*surprises, strict=True))
-    baselines = list(
-        zip(*each(lambda i: _baselines(stacks[i], by_layer[i], teachers), len(stacks)), strict=True)
-    )
-    heats = each(lambda i: _heat(patches[i].layers, surprises[i], baselines[folds[i]]), len(patches))
-    texture = GoodTexture(list(mixtures[-1]), list(baselines[-1]), area, peak_growth(heats))
-    peaks = {}
-    for unit in dict.fromkeys(patch.unit for patch in patches):
-        own = [i for i, patch in enumerate(patches) if patch.unit == unit]
-        seen = sum(np.count_nonzero(stacks[0][i].valid) for i in own) * stacks[0][0].stride ** 2
-        whole = patches[own[0]].area
-        unseen = texture.growth * math.log(max(whole / seen, 1))
-        peaks[unit] = max(float(heats[i].max()) for i in own) + unseen - texture.allowance(whole)
-    return HeldOut(texture, peaks)
+    patches: Sequence[Patch]
+    folds: Indices
+    mixtures: list[Components]
+    """Of all the patches."""
+    surprises: list[list[Floats]]
+    """By patch and layer."""
+
+    @classmethod
+    def of(cls, patches: Sequence[Patch], fit: MixtureFit, seed: int, n_jobs: int | None) -> Self:
+        folds = np.unique([patch.group for patch in patches], return_inverse=True)[1] % FOLDS
+        stacks = list(zip(*(patch.layers for patch in patches), strict=True))
+        learn = partial(_mixtures, teachers=_teachers(folds), fit=fit, seed=seed)
+        mixtures = list(zip(*run_tasks(learn, stacks, n_jobs=n_jobs, local=True), strict=True))
+        pairs = [(mixtures[fold], patch.layers) for fold, patch in zip(folds, patches, strict=True)]
+        surprises = run_tasks(lambda pair: _surprises(*pair), pairs, n_jobs=n_jobs, local=True)
+        return cls(patches, folds, list(mixtures[-1]), list(surprises))
+
+    def held_out(self, area: float, doubted: Sequence[int] = ()) -> HeldOut:
+        """The `doubted` units get a peak, but no say in what is usual."""
+        units = np.array([patch.unit for patch in self.patches])
+        teachers = _teachers(self.folds)
+        trusted = teachers & ~np.isin(units, doubted)
+        trusted = np.where(trusted.any(axis=1, keepdims=True), trusted, teachers)
+        stacks = zip(*(patch.layers for patch in self.patches), strict=True)
+        by_layer = map(partial(_baselines, trusted), stacks, zip(*self.surprises, strict=True))
+        baselines = list(zip(*by_layer, strict=True))
+        rows = zip(self.patches, self.surprises, self.folds, strict=True)
+        heats = [_heat(patch.layers, surprises, baselines[fold]) for patch, surprises, fold in rows]
+        growth = peak_growth(list(compress(heats, trusted[-1])))
+        texture, peaks = GoodTexture(self.mixtures, list(baselines[-1]), area, growth), {}
+        for unit in np.unique(units).tolist():
+            own = list(compress(self.patches, units == unit))
+            unseen = growth * math.log(max(own[0].area / sum(area_of(patch.layers) for patch in own), 1))
+            peak = max(float(heat.max()) for heat in compress(heats, units == unit))
+            peaks[unit] = peak + unseen - texture.allowance(own[0].area)
+        return HeldOut(texture, peaks)
+
+
+def _teachers(folds: Indices) -> Bools:
+    """A row for each fold, of the patches in the others; and a last row of all patches."""
+    return folds != np.arange(folds.max() + 2)[:, None]
 
 
 def _mixtures(layers: Sequence[Layer], teachers: Bools, fit: MixtureFit, seed: int) -> list[Components]:
@@ -144,7 +170,7 @@ def _mixtures(layers: Sequence[Layer], teachers: Bools, fit: MixtureFit, seed: i
     return [Components.of(mixtures[row]) for row in range(len(sets))]
 
 
-def _baselines(layers: Sequence[Layer], surprises: Sequence[Floats], teachers: Bools) -> list[Baseline]:
+def _baselines(teachers: Bools, layers: Sequence[Layer], surprises: Sequence[Floats]) -> list[Baseline]:
     step = sum(layer.valid.size for layer in layers) // BASELINE_SAMPLE | 1
     values = [surprise[layer.valid][::step] for layer, surprise in zip(layers, surprises, strict=True)]
     rings = [layer.rings[layer.valid][::step] for layer in layers]
@@ -164,6 +190,11 @@ def _heat(layers: Layers, surprises: Sequence[Floats], baselines: Sequence[Basel
         heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings), 0)
         total += enlarged(heat[None], total.shape, layer.stride // finest.stride)[0]
     return total * finest.valid
+
+
+def area_of(layers: Layers) -> int:
+    """In pixels."""
+    return layers[0].valid.size * layers[0].stride ** 2
 
 
 def cut(layers: Layers, box: tuple[slice, slice]) -> Layers:

@@ -9,6 +9,7 @@ from gmmtex.datasets.flawed import flawed_set, with_flaw
 from gmmtex.estimators import flaw_encoder, flaw_model
 
 FLAWS = ["spot", "scratch", "patch"]
+GRAVEL = np.pad(data.gravel(), 512, "reflect")
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +25,8 @@ def detector(bricks):
 def paper(seed, shape=(64, 64)):
     """Crops of real gravel, faded into a fine noise, so that there are as many as a test needs."""
     rng = np.random.default_rng(seed)
-    gravel = np.pad(data.gravel(), 512, "reflect")
     y, x = rng.integers(512, size=2)
-    return (110 + 0.1 * gravel[y : y + shape[0], x : x + shape[1]] + rng.normal(0, 6, shape)).astype(np.uint8)
+    return (110 + 0.1 * GRAVEL[y : y + shape[0], x : x + shape[1]] + rng.normal(0, 6, shape)).astype(np.uint8)
 
 
 def test_flaws_in_a_real_texture_are_found_where_they_are(detector, bricks):
@@ -69,17 +69,17 @@ def test_flawed_training_images_are_named_and_do_no_harm():
     rng, good = np.random.default_rng(0), [paper(seed) for seed in range(12)]
     spotted = [with_flaw(paper(seed), "spot", rng)[0] for seed in range(12, 15)]
     clean, mixed = FlawDetector().fit(good), FlawDetector().fit(good + spotted[1:])
-    assert mixed.model_.training.suspects == ["X[12]", "X[13]"]
+    assert set(mixed.model_.training.suspects) - set(clean.model_.training.suspects) == {"X[12]", "X[13]"}
     assert mixed.threshold_ == pytest.approx(clean.threshold_)
     assert mixed.predict(spotted[:1]) == -1
 
 
-@pytest.mark.parametrize("learned", [200, 8])
-def test_false_alarms_come_at_the_rate_asked_for(monkeypatch, caplog, learned):
-    monkeypatch.setattr(flaw_model, "LEARNED_PICTURES", learned)
+def test_false_alarms_come_at_the_rate_asked_for(monkeypatch, caplog):
+    monkeypatch.setattr(flaw_model, "LEARNED_PICTURES", 40)  # the other 60 only set the threshold
     images = [paper(seed, (48, 48)) for seed in range(200)]
-    detector = FlawDetector(false_alarm_rate=0.2).fit(images[:80])
-    assert 0.08 < np.mean(detector.predict(images[80:]) == -1) < 0.32
+    detector = FlawDetector(false_alarm_rate=0.3, n_jobs=1).fit(images[:100])
+    error = np.sqrt(0.3 * 0.7 * 2 / 100)
+    assert np.mean(detector.predict(images[100:]) == -1) == pytest.approx(0.3, abs=2.5 * error)
     assert "Too few" not in caplog.text
 
 

@@ -8,7 +8,8 @@ from gmmtex.heads.alarms import groups_needed, outliers, peak_growth, threshold_
 def test_new_good_images_pass_the_threshold_at_the_rate(rate, count):
     peaks = 2 + np.random.default_rng(0).gumbel(scale=0.3, size=(1500, count + 50))
     found = np.mean([row[count:] > threshold_for(rate, row[:count], count) for row in peaks])
-    assert found == pytest.approx(rate, abs=0.01)
+    # Too few peaks give only an estimate, and these are not log-normal.
+    assert found == pytest.approx(rate, abs=0.005 if count >= groups_needed(rate) else 0.015)
 
 
 def test_repeated_shots_count_once():
