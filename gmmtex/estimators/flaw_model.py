@@ -84,9 +84,7 @@ class FlawModel:
     def fit(cls, config: Config, good: Collection, n_jobs: int | None) -> Self:
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
-        training = Training(
-            pixel_format, side, getattr(config.features, "identity", ""), len(shapes), 0, [], np.inf
-        )
+        training = Training(pixel_format, side, config.features.identity, len(shapes), 0, [], np.inf)
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():
             learned, tested = _divide(good, areas)

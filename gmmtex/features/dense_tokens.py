@@ -43,13 +43,13 @@ class DenseTokens(Dense):
 def token_planes(network: Network, pixels: Pixels) -> list[Floats]:
     """For each of the network's depths, unit vectors on the regular grid of `STRIDE`, (n, rows, columns)."""
     height, width = pixels.shape[:2]
-    totals = [np.zeros((1, 1, 1), np.float32)] * len(network.blocks)
+    totals: dict[int, Floats] = {}
     for rows, columns in product(_windows(height), _windows(width)):
         for depth, tokens in enumerate(network.tokens([pixels[rows, columns]])[0].maps):
             planes = np.moveaxis(tokens / (np.linalg.norm(tokens, axis=2, keepdims=True) + 1e-9), -1, 0)
             down, across = _spread(rows, len(tokens), height), _spread(columns, tokens.shape[1], width)
-            totals[depth] = totals[depth] + down @ planes @ across.T
-    return totals
+            totals[depth] = totals.get(depth, 0) + down @ planes @ across.T
+    return list(totals.values())
 
 
 def _windows(length: int) -> list[slice]:

@@ -59,11 +59,6 @@ class Octaves(Features):
         """How many pixels away a change can be seen in a heat map."""
         return 32 * 2 ** max(self.octaves or MOST_OCTAVES, 2) // 2
 
-    @property
-    def identity(self) -> str:
-        """Of what the settings only name, such as a network's weights."""
-        return ""
-
     def for_bands(self, bands: int) -> Self:
         return self.model_copy(update={"bands": min(bands, MOST_BANDS)})
 
