@@ -20,11 +20,11 @@ LEAST_PEAK = 9.0
 """In standard deviations of the phase correlation. Unrelated pictures peak near 4."""
 LEAST_LIKENESS = 0.75
 """The plain correlation that stands in for a peak, for pictures too small and smooth to have one."""
-LEAST_AGREEMENT = 0.11
+LEAST_AGREEMENT = 0.15
 """The median correlation of the blocks. A shared scale bar or frame leaves most blocks unrelated."""
 REGULAR_FIT = 0.82
 """A weave fits any other of its kind at many shifts: another shift reaches this share of the best."""
-COPY_MISFIT = 0.4
+COPY_MISFIT = 0.35
 """It fits its own copy far better at one: the misfit there is below this share of the next smallest."""
 
 Spectrum = NDArray[np.complex64]
@@ -124,17 +124,30 @@ def are_shots_of_one(first: Sketch, second: Sketch, shared: Floats) -> bool:
         return False
     reference, side = _spectrum(first.detail), min(first.side, second.side)
     for step in 1, -1:
-        spectrum = _spectrum(_poses(second.detail)[pose][::step, ::step])
-        shift = _peak_shift(reference, spectrum, side)
+        turned, turned_shared = (_poses(square)[pose][::step, ::step] for square in (second.detail, shared))
+        shift = _peak_shift(reference, spectrum := _spectrum(turned), side)
         if shift or _cosine(reference, spectrum) > LEAST_LIKENESS:
-            turned = _poses(_own_detail(second, shared))[pose][::step, ::step]
-            one, other = _overlap(_own_detail(first, shared), turned, shift or (0, 0))
-            if _agreement(*_without_plaid(one, other)) > LEAST_AGREEMENT:
-                here, elsewhere = _fits(one, other)
-                is_copy = shift and 1 - here + 1e-3 < COPY_MISFIT * (1 - elsewhere)
-                if is_copy or elsewhere < REGULAR_FIT * here:
+            own = _overlap(_own(first.detail, shared), _own(turned, turned_shared), shift or (0, 0))
+            if _agreement(*_without_plaid(*map(_softened, own))) > LEAST_AGREEMENT:
+                whole = _overlap(first.detail.astype(np.float32), turned.astype(np.float32), shift or (0, 0))
+                if not _is_regular(*whole) or (shift and _is_copy(*whole)):
                     return True
     return False
+
+
+def _softened(detail: Floats) -> Floats:
+    """So that two shots still agree where a slight zoom or turn has moved one by a pixel."""
+    return cv2.GaussianBlur(detail, (5, 5), 0.85)
+
+
+def _is_regular(first: Floats, second: Floats) -> bool:
+    here, elsewhere = _fits(_softened(first), _softened(second))
+    return elsewhere > REGULAR_FIT * here
+
+
+def _is_copy(first: Floats, second: Floats) -> bool:
+    here, elsewhere = _fits(first, second)
+    return 1 - here + 1e-3 < COPY_MISFIT * (1 - elsewhere)
 
 
 def _cosine(first: Spectrum, second: Spectrum) -> float:
@@ -169,9 +182,9 @@ def _fits(first: Floats, second: Floats) -> tuple[float, float]:
     return here, float(fits.max())
 
 
-def _own_detail(sketch: Sketch, shared: Floats) -> Floats:
+def _own(detail: Pixels, shared: Floats) -> Floats:
     """What is a picture's own. If it is nearly all shared, most of the set are its copies."""
-    own = sketch.detail.astype(np.float32)
+    own = detail.astype(np.float32)
     share = float(np.vdot(own, shared))
     return own if share > 0.95 * np.linalg.norm(own) else (own - share * shared) * (own != 0)
 

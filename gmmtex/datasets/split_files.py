@@ -27,11 +27,13 @@ def read_splits(collection: Collection, file: Path) -> list[Sides]:
     for image, picture in enumerate(collection.pictures):
         images[picture.name if picture.page is None else picture.name.rpartition("#")[0]].append(image)
     sheet = Sheet.read(file, list(images))
+    parts, fold = _columns(sheet)
     named = list(sheet.by_image(collection.root))
-    rows, (parts, fold) = [(images[name], row) for name, row in named], _columns(sheet)
+    named = [(name, row) for name, row in named if any(row.cells[c] for c in parts or [fold or 0])]
+    rows = [(images[name], row) for name, row in named]
     if unlisted := sorted(images.keys() - dict(named).keys()):
         fate = "are not used" if parts else "are never tested"
-        logger.warning("Images that %s does not list %s: %s.", file.name, fate, listed(unlisted, most=3))
+        logger.warning("Images that %s does not place %s: %s.", file.name, fate, listed(unlisted, most=3))
     # Beside train and test, folds that list each image once only divide the training part.
     folds = _folds(sheet, rows, None if parts and len(named) == len(dict(named)) else fold)
     if len(folds) * max(len(parts), 1) > REPEATS:
