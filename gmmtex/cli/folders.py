@@ -41,15 +41,31 @@ Labels = Annotated[
 
 @app.command()
 def demo(out: Out = None, jobs: Jobs = -1, no_cache: NoCache = False, overwrite: Overwrite = False) -> None:
-    """Run both recipes on bundled textures. Needs no network."""
-    from gmmtex.cli.jobs import cache_for, job
-    from gmmtex.experiments.demo import demo_runs
-    from gmmtex.report.run import write_run
-    from gmmtex.report.summary import print_results
+    """Show in one page what gmmtex does. Needs no network."""
+    import shlex
 
-    with job(out, "demo", overwrite) as folder:
-        runs = demo_runs(folder, n_jobs=jobs, cache=cache_for(no_cache))
-        print_results({title: write_run(evaluation, place, title) for title, place, evaluation in runs})
+    from gmmtex.cli.jobs import cache_for
+    from gmmtex.cli.terminal import expendable_stdout
+    from gmmtex.experiments.demo import run_demo
+    from gmmtex.report.demo import write_demo
+    from gmmtex.report.tables import percent, printable
+    from gmmtex.runtime.storage import output_folder
+
+    with output_folder(out, "demo", overwrite=overwrite) as output:
+        shown = run_demo(output.draft, jobs, cache_for(no_cache))
+        runs = write_demo(shown, output.draft)
+    flagged = [found.kind for found in shown.inspected if found.heat.max() > shown.threshold]
+    with expendable_stdout():
+        for name, run in runs.items():
+            print(f"{name}: {run.accuracy} % of the crops named rightly")
+        print(f"Segmentation from four strokes: {percent(shown.pixel_accuracy)}% of the pixels right")
+        print(f"Flaws found from good images alone: {', '.join(flagged) or 'none'}")
+        print(
+            printable(
+                f"\nOpen {output.folder / 'report.html'} in a browser. Then try, here or on your own folder:"
+            )
+        )
+        print(printable(f"  gmmtex evaluate {shlex.quote(str(output.folder / 'images'))} --groups folder"))
 
 
 @app.command()

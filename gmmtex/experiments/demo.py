@@ -1,24 +1,63 @@
-"""The default recipe and the paper's, on the demo set."""
+"""All three tasks on bundled textures, and the paper's method beside the default."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from gmmtex.arrays import Floats, Indices, Pixels
 from gmmtex.config.files import load_config
 from gmmtex.datasets.demo import write_demo_set
+from gmmtex.datasets.flawed import flawed_set, write_flawed_set
+from gmmtex.datasets.mosaics import Mosaic, mosaic, write_mosaics
 from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.workspace import Workspace
 
 SPLITS = {"train": 0.25, "repeats": 10}
 SMALL_PATCHES = {"features.patch": 16, "features.step": 3}
+FLAWS = ("good", "scratch", "smear")
 
 
-def demo_runs(folder: Path, *, n_jobs: int | None, cache: Cache) -> Iterator[tuple[str, Path, Evaluation]]:
-    """Write the demo set to `folder/images`, and give each recipe's title, place and evaluation."""
-    write_demo_set(images := folder / "images")
-    shared = {"dataset": {"path": images, "groups": "folder"}, "splits": SPLITS}
-    for title, place, config in (
-        ("Demo, default recipe", folder, load_config(None, shared)),
-        ("Demo, the paper's recipe", folder / "paper", load_config("kth", shared | SMALL_PATCHES)),
-    ):
-        yield title, place, evaluate(config, work=Workspace(n_jobs, cache))
+class Inspected(NamedTuple):
+    kind: str
+    image: Pixels
+    heat: Floats
+
+
+@dataclass(frozen=True)
+class Demo:
+    default: Evaluation
+    paper: Evaluation
+    mosaic: Mosaic
+    segmented: Indices
+    n_good: int
+    inspected: list[Inspected]
+    threshold: float
+
+    @property
+    def pixel_accuracy(self) -> float:
+        """Away from the strokes."""
+        return float(np.mean((self.segmented == self.mosaic.truth)[self.mosaic.strokes == 0]))
+
+
+def run_demo(folder: Path, n_jobs: int | None, cache: Cache) -> Demo:
+    """Also writes a folder for each task, `images`, `mosaics` and `surface`, to try the commands on."""
+    from gmmtex.estimators.detector import FlawDetector  # these load scikit-learn
+    from gmmtex.estimators.segmenter import TextureSegmenter
+
+    write_demo_set(folder / "images")
+    write_mosaics(folder / "mosaics")
+    write_flawed_set(folder / "surface")
+    shared = {"dataset": {"path": folder / "images", "groups": "folder"}, "splits": SPLITS}
+    default = evaluate(load_config(None, shared), work=Workspace(n_jobs, cache))
+    paper = evaluate(load_config("kth", shared | SMALL_PATCHES), default.collection, Workspace(n_jobs, cache))
+    pieced = mosaic()
+    [segmented] = (
+        TextureSegmenter(n_jobs=n_jobs).fit([pieced.image], [pieced.strokes]).predict([pieced.image])
+    )
+    good, tests, _ = flawed_set(n_good=25 - len(FLAWS), kinds=FLAWS)
+    detector = FlawDetector(n_jobs=n_jobs).fit(good)
+    inspected = list(map(Inspected, FLAWS, tests, detector.heat_maps(tests)))
+    return Demo(default, paper, pieced, segmented, len(good), inspected, detector.threshold_)
