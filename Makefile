@@ -49,7 +49,7 @@ reproduce-table1: .venv/base
 reproduce-measures: .venv/base
 	$(BIN)/python -m scripts.measures
 
-reproduce-records reproduce-ablation reproduce-confidence: reproduce-%: .venv/base
+reproduce-records reproduce-ablation reproduce-confidence reproduce-exploration: reproduce-%: .venv/base
 	$(BIN)/python -m scripts.$*
 
 reproduce-density: .venv/dev

@@ -41,20 +41,21 @@ def explore(config: Config, collection: Collection, n_clusters: int | None, work
     groups, needed = collection.groups, max(n_clusters or 0, 2)
     if (distinct := len(set(groups))) < needed:
         remedy = "Add images, or lower --clusters." if needed > 2 else "Add images."
-        raise InputError(f"There is {counted(distinct, 'distinct image')}, and {needed} are needed. {remedy}")
+        raise InputError(
+            f"The folder has {counted(distinct, 'distinct image')}, and {needed} are needed. {remedy}"
+        )
     with single_threaded():
         encoder = fit_encoder(config, collection.pictures, work, every_view=True)
         embedded = encode(config, encoder.only(encoder.features.main_views), collection.pictures, work)
-        _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
         views = {view: reduced(arrays["vectors"]) for view, arrays in embedded.items()}
-        neighbours = nearest_images(views, groups, MAP_NEIGHBOURS)
-        among_groups = neighbours
-        if len(firsts) < len(groups):
-            among_groups = nearest_images(
-                {v: x[firsts] for v, x in views.items()}, groups[firsts], MAP_NEIGHBOURS
-            )
+        neighbours = among_groups = nearest_images(views, groups, MAP_NEIGHBOURS)
+        places = np.arange(len(groups))
+        if distinct < len(groups):
+            places = np.unique(groups, return_inverse=True)[1]
+            views = {name: _group_means(view, places) for name, view in views.items()}
+            among_groups = nearest_images(views, np.arange(distinct), MAP_NEIGHBOURS)
         doubts = label_doubts(neighbours, collection.labels) if len(collection.classes) > 1 else (None, None)
-        means = np.hstack([view[firsts].mean(axis=1) for view in views.values()])
+        means = np.hstack([view.mean(axis=1) for view in views.values()])
         return Exploration(
             config,
             collection,
@@ -65,3 +66,9 @@ def explore(config: Config, collection: Collection, n_clusters: int | None, work
             outlier_scores(neighbours),
             *doubts,
         )
+
+
+def _group_means(view: Floats, groups: Indices) -> Floats:
+    means = np.zeros((groups.max() + 1, *view.shape[1:]), view.dtype)
+    np.add.at(means, groups, view / np.bincount(groups)[groups, None, None])
+    return means

@@ -9,6 +9,8 @@ from gmmtex.heads.neighbours import Neighbours
 
 LINKS = 15
 MOST_CHOSEN = 50
+GAP_FLOOR = 0.2
+"""Eigengaps are relative, but for this floor: else the first separate islands would always win."""
 DENSE_IMAGES = 2000
 PERPLEXITY = 15
 MAP_NEIGHBOURS = 3 * PERPLEXITY + 3
@@ -23,7 +25,8 @@ def spectral_clusters(neighbours: Neighbours, n_clusters: int | None) -> Indices
     most = n_clusters or max(min(MOST_CHOSEN, n // 3), 1)
     values, vectors = _leading_eigenpairs(neighbours, min(most + 1, n))
     # The gap after the first value is wide in any graph of few links, so one cluster is no candidate.
-    n_clusters = n_clusters or (2 + int(np.argmax(-np.diff(values[1:]))) if most > 1 else 1)
+    gaps = np.diff(np.log(1 - values[1:] + GAP_FLOOR))
+    n_clusters = n_clusters or (2 + int(gaps.argmax()) if most > 1 else 1)
     points = vectors[:, :n_clusters] / (
         np.linalg.norm(vectors[:, :n_clusters], axis=1, keepdims=True) + 1e-12
     )

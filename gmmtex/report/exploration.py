@@ -38,7 +38,10 @@ def write_exploration(found: Exploration, folder: Path, title: str) -> str:
     np.savez(folder / "vectors.npz", paths=names[order], vectors=found.vectors[order])
     outliers, sizes = _highest(found.outlier_scores, OUTLYING), np.bincount(found.clusters)
     colours = [f"rgb({r} {g} {b})" for r, g, b in class_colours(len(sizes))]
-    counts = [counted(len(outliers), "outlier"), counted(len(collection.duplicates), "copy", "copies")]
+    counts = [
+        counted(len(outliers), "outlier"),
+        counted(len(collection.duplicates), "copy or re-shot", "copies or re-shots"),
+    ]
     counts += [counted(len(doubted), "doubtful label")] if "label" in columns else []
     summary = f"{counted(len(sizes), 'cluster')} among {counted(len(names), 'image')}", ", ".join(counts)
 
