@@ -17,7 +17,7 @@ from gmmtex.runtime.workspace import Workspace
 
 SPLITS = {"train": 0.25, "repeats": 10}
 SMALL_PATCHES = {"features.patch": 16, "features.step": 3}
-FLAWS = ("good", "scratch", "smear")
+FLAWS = ("good", "scratch", "patch")
 
 
 class Inspected(NamedTuple):
