@@ -66,12 +66,15 @@ def test_variants_pair_where_the_splits_themselves_are_equal(paper_config, textu
     first, share, moved, fewer, once = comparison.compare(configs, n_jobs=1, cache=comparison.Cache())
     assert [v.against for v in (share, moved, fewer, once)] == ["first", "first", None, "fewer"]
     gains = np.subtract(share.results.accuracy.splits[:3], first.results.accuracy.splits)
-    assert share.difference == difference_over_splits(gains, 9, 10, comparisons=3)
+    assert share.difference.mean == pytest.approx(gains.mean())
+    assert share.difference.high == pytest.approx(
+        difference_over_splits(gains, 9, 10, comparisons=3).high, rel=0.05
+    )
     assert (once.difference.mean, once.difference.p) == (0, 1)
 
 
 def test_one_test_set_is_not_counted_once_for_each_training_set(paper_config):
-    given = {"splits.train_on": "[0-3]", "splits.train": 2}
+    given = {"splits.train_on": "[0-3]", "splits.train": 2, "splits.repeats": 3}
     _, second = gmmtex.compare(
         paper_config, vary={"measure.kind": ["spd", "kl-wa"]}, overrides=given
     ).values()

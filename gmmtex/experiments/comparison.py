@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product, takewhile
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +18,7 @@ from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
 from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.experiments.results import Results
-from gmmtex.experiments.statistics import Difference, difference_on_one_test_set, difference_over_splits
+from gmmtex.experiments.statistics import Difference, difference
 from gmmtex.limits import VARIANTS
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.progress import tracked
@@ -71,38 +71,33 @@ class _Run:
     splits: list[bytes]
     """For each split, a digest of the pixels and labels on each side."""
     hits: list[Bools]
-    """Which answers were right, in each of the opening splits that test the same images as the first."""
-    groups: Indices
-    """Of those images."""
+    groups: list[Indices]
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
-        collection, outcomes = evaluation.collection, evaluation.outcomes
+        collection, splits, hits, groups = evaluation.collection, [], [], []
         pairs = zip(collection.pictures, collection.labels, strict=True)
         images = np.array([picture.digest + collection.classes[label] for picture, label in pairs], object)
-        sides = ((sorted(images[o.split.train]), sorted(images[o.split.test])) for o in outcomes)
-        test = outcomes[0].split.test
-        order = images[test].argsort(kind="stable")
-        alike = takewhile(lambda outcome: np.array_equal(outcome.split.test, test), outcomes)
-        return cls(
-            Results.of(evaluation),
-            [hashlib.sha256(ascii(split).encode()).digest() for split in sides],
-            [(outcome.predicted == collection.labels[test])[order] for outcome in alike],
-            collection.groups[test][order],
-        )
+        for outcome in evaluation.outcomes:
+            train, test = outcome.split.train, outcome.split.test
+            order = images[test].argsort(kind="stable")
+            splits.append(
+                hashlib.sha256(ascii([sorted(images[train]), sorted(images[test])]).encode()).digest()
+            )
+            hits.append((outcome.predicted == collection.labels[test])[order])
+            groups.append(collection.groups[test][order])
+        return cls(Results.of(evaluation), splits, hits, groups)
 
     def shares_splits(self, other: Self) -> bool:
         """More repeats only add splits, so the shorter list counts."""
         return all(ours == theirs for ours, theirs in zip(self.splits, other.splits, strict=False))
 
     def minus(self, other: Self, comparisons: int) -> Difference:
-        n, sizes = min(len(self.splits), len(other.splits)), other.results.protocol
-        if len(self.hits) >= n:
-            gains = np.subtract(self.hits[:n], other.hits[:n], dtype=float)
-            return difference_on_one_test_set(gains, other.groups, comparisons=comparisons)
-        assert sizes
-        gains = np.subtract(self.results.accuracy.splits[:n], other.results.accuracy.splits[:n])
-        return difference_over_splits(gains, sizes.train, sizes.test, comparisons=comparisons)
+        gains = [np.subtract(*pair, dtype=float) for pair in zip(self.hits, other.hits, strict=False)]
+        assert other.results.protocol
+        return difference(
+            gains, other.groups[: len(gains)], other.results.protocol.train, comparisons=comparisons
+        )
 
 
 def learning_curves(variants: Sequence[Variant]) -> dict[str, list[Results]]:

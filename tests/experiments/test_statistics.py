@@ -4,7 +4,7 @@ from scipy import stats
 
 from gmmtex.experiments.statistics import (
     accuracy_interval,
-    difference_on_one_test_set,
+    difference,
     difference_over_splits,
 )
 
@@ -18,6 +18,11 @@ def nearest_mean(train, labels, test):
 
 def nearest_neighbour(train, labels, test):
     return labels[((train**2).sum(axis=1) - 2 * test @ train.T).argmin(axis=1)]
+
+
+def threshold(train, labels, test):
+    """It learns so little that nearly all of its luck is the test images'."""
+    return test.sum(axis=1) > train.sum(axis=1).mean() / 4
 
 
 def trial(learner, share, repeats, rng, methods=2, n=100):
@@ -37,18 +42,14 @@ def false_alarms(learner, share, repeats, trials, methods=2):
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(trials):
         tests, (first, *others) = trial(learner, share, repeats, rng, methods)
-        n_test, comparisons = len(tests[0]), len(others)
         found = [
-            difference_over_splits((hits - first).mean(axis=1), 100 - n_test, n_test, comparisons=comparisons)
-            if repeats > 1
-            else difference_on_one_test_set(hits - first, tests[0], comparisons=comparisons)
-            for hits in others
+            difference(list(hits - first), tests, 100 * share, comparisons=len(others)) for hits in others
         ]
-        alarms += min(difference.p for difference in found) < 0.05
+        alarms += min(each.p for each in found) < 0.05
     return alarms / trials
 
 
-@pytest.mark.parametrize("learner", [nearest_mean, nearest_neighbour])
+@pytest.mark.parametrize("learner", [threshold, nearest_mean, nearest_neighbour])
 @pytest.mark.parametrize(("share", "methods"), [(0.1, 2), (0.8, 2), (0.8, 4)])
 def test_equal_methods_are_seldom_called_different(learner, share, methods):
     trials = 200
@@ -64,6 +65,13 @@ def test_the_corrected_t_test_by_hand(n_train, overlap):
     assert (found.low, found.high) == pytest.approx(stats.t.interval(1 - 0.05 / 3, 4, 0.026, error))
 
 
+def test_a_gain_is_found_with_few_training_images():
+    tests, (hits,) = trial(nearest_mean, 0.1, 10, np.random.default_rng(0), methods=1, n=400)
+    guesses = np.random.default_rng(0).random(hits.shape) < 0.6
+    assert difference(list(hits - guesses), tests, 40).p < 0.05
+    assert difference_over_splits((hits - guesses).mean(axis=1), 40, 360).p > 0.05
+
+
 def test_a_real_gain_is_found_and_a_constant_one_is_not_certain():
     assert difference_over_splits([0.1, 0.12, 0.09, 0.11, 0.1], 400, 100).p < 0.001
     assert difference_over_splits([0.01, 0.01], 400, 100).p > 0.05
@@ -74,15 +82,15 @@ def test_a_real_gain_is_found_and_a_constant_one_is_not_certain():
 
 def test_one_split_counts_groups_and_not_images():
     gains = np.repeat([1, 0], [20, 80])
-    assert difference_on_one_test_set([gains], np.arange(100)).p < 0.001
-    assert difference_on_one_test_set([gains], np.arange(100) // 10).p > 0.1
+    assert difference([gains], [np.arange(100)], 50).p < 0.001
+    assert difference([gains], [np.arange(100) // 10], 50).p > 0.1
 
 
 def test_more_training_sets_add_no_test_images():
     gains, groups = np.repeat([1, -1, 0], [8, 5, 87]), np.arange(100)
-    once = difference_on_one_test_set([gains], groups)
+    once = difference([gains], [groups], 50)
     assert once.p == pytest.approx(stats.chi2.sf((8 - 5) ** 2 / (8 + 5), 1), abs=0.005)
-    assert difference_on_one_test_set([gains] * 10, groups).p == pytest.approx(once.p)
+    assert difference([gains] * 10, [groups] * 10, 50).p == pytest.approx(once.p)
 
 
 @pytest.mark.parametrize("right", [0, 17, 40])
@@ -103,3 +111,9 @@ def test_the_interval_covers_the_expected_accuracy(share):
     truth = np.mean([hits for _, hits in trials])
     low, high = np.transpose([accuracy_interval(tests, list(hits[0]), 100 * share) for tests, hits in trials])
     assert np.mean((low < truth) & (truth < high)) >= 0.93
+
+
+if __name__ == "__main__":  # the rates that the docs quote: python -m tests.experiments.test_statistics
+    for learner in threshold, nearest_mean, nearest_neighbour:
+        rates = {share: false_alarms(learner, share, 10, 1000) for share in (0.04, 0.1, 0.3, 0.5, 0.8, 0.9)}
+        print(learner.__name__, rates, "three comparisons:", false_alarms(learner, 0.8, 10, 1000, methods=4))
