@@ -1,5 +1,6 @@
 """What the recipes' tables share: their data sets, and where the tables go."""
 
+import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -43,3 +44,19 @@ def publish(name: str, caption: str, header: Sequence[str], rows: Sequence[Seque
     table = markdown_table(header, rows).replace(r"\*\*", "**")  # here they mean bold
     (FOLDER / f"{name}.md").write_text(f"{caption}\n\n{table}", encoding="utf-8")
     write_csv(FOLDER / f"{name}.csv", header, plain)
+
+
+def replace_row(
+    table: Path,
+    caption: str,
+    header: Sequence[str],
+    new: Sequence[str],
+    order: Sequence[tuple[str, str]] = (),
+) -> None:
+    """Print a row, and put it in a CSV file and its Markdown twin. Its first two cells name it."""
+    print(*new, sep="\t", flush=True)
+    earlier = list(csv.reader(table.read_text(encoding="utf-8").splitlines()))[1:] if table.exists() else []
+    known = {(cells[0], cells[1]): cells for cells in (*earlier, new)}
+    rows = [known[key] for key in order or known if key in known]
+    write_csv(table, header, rows)
+    table.with_suffix(".md").write_text(f"{caption}\n\n{markdown_table(header, rows)}", encoding="utf-8")

@@ -4,7 +4,6 @@ FOLDER holds the four sets that docs/segment.md describes. Only the rows that ar
 """
 
 import argparse
-import csv
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -21,8 +20,8 @@ from threadpoolctl import threadpool_limits
 import gmmtex
 from gmmtex.arrays import Indices, Pixels
 from gmmtex.datasets.mosaics import mosaic
-from gmmtex.report.tables import markdown_table, write_csv
 from scripts.peers.segmenters import Segment, dinov2, forest
+from scripts.published import replace_row
 
 TABLE = Path("results/published/segmentation.csv")
 SETS = ("prague-colour", "prague-grey", "uhcs", "nasa-super")
@@ -122,12 +121,9 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     for name, method in product(arguments.sets, arguments.methods):
-        print(*(new := row(arguments.folder / name, method)), sep="\t", flush=True)
-        earlier = csv.reader(TABLE.read_text(encoding="utf-8").splitlines()) if TABLE.exists() else []
-        known = {(cells[0], cells[1]): cells for cells in (*earlier, new)}
-        rows = [known[key] for key in product(SETS, METHODS) if key in known]
-        write_csv(TABLE, HEADER, rows)
-        TABLE.with_suffix(".md").write_text(f"{CAPTION}\n\n{markdown_table(HEADER, rows)}", encoding="utf-8")
+        replace_row(
+            TABLE, CAPTION, HEADER, row(arguments.folder / name, method), list(product(SETS, METHODS))
+        )
 
 
 if __name__ == "__main__":

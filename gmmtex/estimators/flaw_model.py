@@ -117,13 +117,17 @@ class FlawModel:
         return (self.config.flaws or FlawSettings()).false_alarm_rate
 
     @property
+    def is_rate_promised(self) -> bool:
+        return self.training.n_groups >= groups_needed(self.false_alarm_rate)
+
+    @property
     def caveats(self) -> list[str]:
         """What the user should know of the training images."""
         training, needed, notes = self.training, groups_needed(self.false_alarm_rate), []
         if suspects := training.suspects:
             count = counted(len(suspects), "training image")
             notes.append(f"Left out as flawed, in whole or part: {count} ({listed(suspects)}). Have a look.")
-        if training.n_groups < needed:
+        if not self.is_rate_promised:
             notes.append(
                 f"Too few good images to promise {100 * self.false_alarm_rate:g}% false alarms: that takes "
                 f"{needed:,} separate specimens, not {training.n_groups:,}. The threshold is an estimate."

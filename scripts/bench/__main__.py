@@ -21,6 +21,7 @@ SUITES = (
     "commands",
     "scale",
     "segmentation",
+    "flaws",
 )
 HEADER = "| Work | gmmtex | Peer | Peer's time | Ratio | Target | Met |\n|---|--:|---|--:|--:|--:|---|"
 

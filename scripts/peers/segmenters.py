@@ -1,8 +1,6 @@
 """What a user would pick instead for segmenting. Each learns from RGB images and labels, 0 for unlabelled."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,9 +9,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from gmmtex.arrays import Floats, Indices, Pixels
+from scripts.peers.networks import tokens
 
 Segment = Callable[[Pixels], Indices]
-MEAN, SD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def forest(images: Sequence[Pixels], labels: Sequence[Indices], seed: int = 0) -> Segment:
@@ -44,36 +42,15 @@ def dinov2(images: Sequence[Pixels], labels: Sequence[Indices], seed: int = 0) -
     """A linear head on DINOv2-small's patch tokens, as napari-convpaint can be set up."""
     rng, x, y = np.random.default_rng(seed), [], []
     for image, label in zip(images, labels, strict=True):
-        grid, some = _tokens(image), rng.permutation(np.flatnonzero(label))[: 12_000 // len(images)]
+        grid, some = tokens(image), rng.permutation(np.flatnonzero(label))[: 12_000 // len(images)]
         rows, columns = np.unravel_index(some, label.shape)
         x.append(grid[rows * len(grid) // len(label), columns * grid.shape[1] // label.shape[1]])
         y.append(label[rows, columns])
     head = LogisticRegression(C=10, max_iter=300).fit(np.concatenate(x), np.concatenate(y))
 
     def segment(image: Pixels) -> Indices:
-        grid = _tokens(image)
+        grid = tokens(image)
         odds = head.predict_proba(grid.reshape(-1, grid.shape[2])).reshape(*grid.shape[:2], -1)
         return head.classes_[cv2.resize(odds.astype(np.float32), image.shape[1::-1]).argmax(-1)]
 
     return segment
-
-
-@cache
-def _network() -> Any:
-    from transformers import AutoModel
-
-    return AutoModel.from_pretrained("facebook/dinov2-small").eval()
-
-
-def _tokens(image: Pixels) -> Floats:
-    import torch
-
-    width, height = (max(1, round(side / 14)) for side in image.shape[1::-1])
-    scaled = cv2.resize(image, (14 * width, 14 * height), interpolation=cv2.INTER_CUBIC) / np.float32(255)
-    with torch.inference_mode():
-        found = _network()(torch.from_numpy(((scaled - MEAN) / SD).transpose(2, 0, 1).copy())[None])
-        return (
-            torch.nn.functional.normalize(found.last_hidden_state[0, 1:], dim=-1)
-            .reshape(height, width, -1)
-            .numpy()
-        )
