@@ -15,6 +15,7 @@ from gmmtex.errors import InputError, counted
 from gmmtex.estimators.base import ConfigSource, Images, MapEstimator, named_images
 from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection
 from gmmtex.estimators.streaming import pictures_of
+from gmmtex.runtime.workspace import Workspace
 
 Result = TypeVar("Result")
 
@@ -72,7 +73,7 @@ class FlawDetector(OutlierMixin, MapEstimator):
         if keys is not None and len(keys) != len(named):
             raise InputError(f"X has {counted(len(named), 'image')}, and groups {len(keys)}. Give one each.")
         good = Collection.from_sources(named, [0] * len(named), ["good"], keys, config.demands(), self.n_jobs)
-        self.model_ = FlawModel.fit(config, good, self.n_jobs)
+        self.model_ = FlawModel.fit(config, good, Workspace(self.n_jobs))
         return self
 
     def score_samples(self, X: Images) -> Floats:

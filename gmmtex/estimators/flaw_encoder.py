@@ -6,6 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from gmmtex.estimators.cached_views import describe_cached
 from gmmtex.features.octaves import Octaves
 from gmmtex.heads.flaws import Layer, Layers, area_of, cut
 from gmmtex.heads.surprise import rings_of
@@ -13,14 +14,17 @@ from gmmtex.images.image import Image
 from gmmtex.images.pictures import Picture
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile, tiles_of
+from gmmtex.runtime.cache import Cache
 
 LEAST_STEP = 768
+OWN_VIEWS = Octaves().views
 
 
 @dataclass(frozen=True)
 class FlawEncoder:
     features: Octaves
     pixel_format: PixelFormat
+    cache: Cache | None
 
     def image(self, picture: Picture) -> Image:
         return picture.image(self.pixel_format)
@@ -32,7 +36,7 @@ class FlawEncoder:
     def describe(self, image: Image, tile: Tile) -> Layers:
         """The layers of the tile's outer box."""
         part, weights, layers = image.crop(tile.outer), self.features.view_weights, []
-        for view, maps in self.features.describe(part.pixels, self.features.views).items():
+        for view, maps in describe_cached(self.features, OWN_VIEWS, part.pixels, self.cache).items():
             for found in maps:
                 assert found.grid
                 rows, columns, stride = found.grid.rows, found.grid.columns, int(found.scale)

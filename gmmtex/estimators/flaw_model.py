@@ -24,7 +24,9 @@ from gmmtex.images.pictures import Demands, Picture, pixel_format_of
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile
 from gmmtex.planes import enlarged
-from gmmtex.runtime.parallel import run_tasks, single_threaded
+from gmmtex.runtime.cache import Cache
+from gmmtex.runtime.parallel import cluster, run_tasks, single_threaded
+from gmmtex.runtime.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -79,18 +81,21 @@ class FlawModel:
     config: Config
     training: Training
     texture: GoodTexture
+    cache: Cache | None = None
+    """The one it was trained with, which keeps a network's output."""
 
     @classmethod
-    def fit(cls, config: Config, good: Collection, n_jobs: int | None) -> Self:
+    def fit(cls, config: Config, good: Collection, work: Workspace) -> Self:
+        n_jobs, cache = work.n_jobs, None if cluster.get() or not work.cache.folder else work.cache
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
         training = Training(pixel_format, side, config.features.identity, len(shapes), 0, [], np.inf)
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():
             learned, tested = _divide(good, areas)
-            patches, owners = _patches(_encoder(config, training), good, learned, seed, n_jobs)
+            patches, owners = _patches(_encoder(config, training, cache), good, learned, seed, n_jobs)
             texture, by_unit = learn_texture(patches, float(np.median(areas)), config.mixture, seed, n_jobs)
-            model = cls(config, training, texture)
+            model = cls(config, training, texture, cache)
             further = model.inspect(good.select(tested), lambda found: found.score, n_jobs)
             peaks = np.array([*by_unit.values(), *further])
         images = np.array([*(owners[unit] for unit in by_unit), *tested])
@@ -132,11 +137,13 @@ class FlawModel:
                 f"Too few good images to promise {100 * self.false_alarm_rate:g}% false alarms: that takes "
                 f"{needed:,} separate specimens, not {training.n_groups:,}. The threshold is an estimate."
             )
+            if training.n_images - len(suspects) >= needed:
+                notes[-1] += " If the images that were grouped show separate parts, pass --groups none."
         return notes
 
     @cached_property
     def encoder(self) -> FlawEncoder:
-        return _encoder(self.config, self.training)
+        return _encoder(self.config, self.training, self.cache)
 
     def demands(self, *, skip_bad: bool = False) -> Demands:
         return self.config.demands(skip_bad=skip_bad, pixel_format=self.training.pixel_format)
@@ -180,13 +187,13 @@ class FlawModel:
         return f"FlawModel({counted(self.training.n_images, 'good image')}, threshold={self.threshold:.3g})"
 
 
-def _encoder(config: Config, training: Training) -> FlawEncoder:
+def _encoder(config: Config, training: Training, cache: Cache | None) -> FlawEncoder:
     if not isinstance(config.features, Octaves):
         raise InputError("features: flaws need `kind: octaves` or `octave-tokens`. Leave the section out.")
     if config.features.identity != training.identity:
         raise InputError("The network's weights have changed since training. Restore them, or train again.")
     features = config.features.for_bands(training.pixel_format.bands).for_side(training.side)
-    return FlawEncoder(features, training.pixel_format)
+    return FlawEncoder(features, training.pixel_format, cache)
 
 
 def _prepared_shape(picture: Picture) -> tuple[int, int]:

@@ -3,16 +3,18 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
+from gmmtex.arrays import Bools
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
+from gmmtex.datasets.splits import Splits
 from gmmtex.datasets.surfaces import GOOD, Surface, read_mask
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection
@@ -20,6 +22,7 @@ from gmmtex.experiments.flaw_metrics import BINS, PixelCounts, auroc
 from gmmtex.experiments.results import FORMAT, StoredResults
 from gmmtex.images.pictures import Picture, survey
 from gmmtex.runtime.versions import versions
+from gmmtex.runtime.workspace import Workspace
 
 
 class Kind(BaseModel):
@@ -56,12 +59,11 @@ class FlawResults(StoredResults):
         return self.flawed.images - self.flawed.flagged
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     picture: Picture
     kind: str
     mask: Path | None
-    score: float
+    score: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -71,72 +73,87 @@ class FlawEvaluation:
     results: FlawResults
 
 
-def evaluate_flaws(config: Config, n_jobs: int | None) -> FlawEvaluation:
+def evaluate_flaws(config: Config, work: Workspace) -> FlawEvaluation:
     """Train on the folder's good images. Some are held out, unless it has good ones to test on."""
-    start, surface = time.perf_counter(), Surface.of(config.dataset)
-    if loose := [entry.name for entry in surface.tests if not entry.label]:
-        raise InputError(f"Are {listed(loose)} good? Put each in good/, or in a folder for its flaw.")
-    good = surface.good(config.demands(), n_jobs)
-    is_trained = _is_trained(good, config, any(entry.label == GOOD for entry in surface.tests))
-    named = [(entry.name, entry.path) for entry in surface.tests]
-    given, origins, skipped = survey(named, config.demands(), n_jobs=n_jobs)
-    masks, entries = surface.masks(), [surface.tests[origin] for origin in origins]
-    held = sorted(good.select(np.flatnonzero(~is_trained)), key=lambda picture: picture.name)
-    tests = [(picture, GOOD, None) for picture in held]
-    tests += [(p, e.label, masks.get(e.path)) for p, e in zip(given, entries, strict=True)]  # type: ignore[misc]
-    if not tests:
-        raise InputError("One good specimen leaves nothing to test on. Add others, or flawed images.")
-    training, read = good.take(np.flatnonzero(is_trained)), time.perf_counter()
-    model, trained = FlawModel.fit(config, training, n_jobs), time.perf_counter()
+    start = time.perf_counter()
+    training, tests = _read(config, work.n_jobs)
+    read = time.perf_counter()
+    model = FlawModel.fit(config, training, work)
+    trained = time.perf_counter()
+    verdicts, pixels = _test(model, tests, work.n_jobs)
 
-    # An image counts by pixel if it is good or has a mask.
-    truths = {p.name: mask for p, kind, mask in tests if mask or (kind == GOOD and masks)}
-    scored = model.inspect([picture for picture, *_ in tests], partial(_score, truths), n_jobs)
-    verdicts, pixels = [], PixelCounts(np.zeros((3, BINS)))
-    for test, (score, counts) in zip(tests, scored, strict=True):
-        verdicts.append(Verdict(*test, score))
-        pixels = pixels + counts if counts else pixels
+    def figures(kinds: set[str]) -> Kind:
+        own, good = ([v.score for v in verdicts if v.kind in chosen] for chosen in (kinds, {GOOD}))
+        flagged = sum(score > model.threshold for score in own)
+        return Kind(images=len(own), flagged=flagged, auroc=None if GOOD in kinds else auroc(good, own))
 
-    def kind(chosen: list[float]) -> Kind:
-        flagged = sum(score > model.threshold for score in chosen)
-        return Kind(images=len(chosen), flagged=flagged, auroc=auroc(scores.get(GOOD, []), chosen))
-
-    names = sorted({verdict.kind for verdict in verdicts})
-    scores = {name: [verdict.score for verdict in verdicts if verdict.kind == name] for name in names}
-    flawed = kind([verdict.score for verdict in verdicts if verdict.kind != GOOD])
+    flaws = {verdict.kind for verdict in verdicts} - {GOOD}
+    pictures = [*training.pictures, *(verdict.picture for verdict in verdicts)]
     results = FlawResults(
         format=FORMAT,
         task=TASK,
         config=config.resolved(),
-        image_auroc=flawed.auroc,
+        image_auroc=figures(flaws).auroc,
         pixel_auroc=pixels.auroc,
         aupro=pixels.aupro,
         threshold=model.threshold,
         false_alarm_rate=model.false_alarm_rate,
-        good=kind(scores.get(GOOD, [])).model_copy(update={"auroc": None}),
-        flawed=flawed,
-        kinds={name: kind(scores[name]) for name in names if name != GOOD},
+        good=figures({GOOD}),
+        flawed=figures(flaws),
+        kinds={kind: figures({kind}) for kind in sorted(flaws)},
         training_images=len(training.pictures),
         caveats=[*model.caveats, *_caveats(verdicts, training)],
-        left_out={p.name: p.left_out for p in (*good.pictures, *given) if p.left_out},
-        skipped=good.skipped | skipped,
+        left_out={p.name: p.left_out for p in pictures if p.left_out},
+        skipped=training.skipped,
         seconds={"read": read - start, "train": trained - read, "test": time.perf_counter() - trained},
         versions=versions(),
     )
     return FlawEvaluation(model, verdicts, results)
 
 
-def _is_trained(good: Collection, config: Config, has_good_tests: bool) -> np.ndarray[Any, Any]:
+def _read(config: Config, n_jobs: int | None) -> tuple[Collection, list[Verdict]]:
+    """The training images, with all that were skipped; and the test images, as yet without scores."""
+    surface = Surface.of(config.dataset)
+    if loose := [entry.name for entry in surface.tests if not entry.label]:
+        raise InputError(f"Are {listed(loose)} good? Put each in good/, or in a folder for its flaw.")
+    good = surface.good(config.demands(), n_jobs)
+    is_trained = _is_trained(good, config.splits, any(entry.label == GOOD for entry in surface.tests))
+    named = [(entry.name, entry.path) for entry in surface.tests]
+    given, origins, skipped = survey(named, config.demands(), n_jobs=n_jobs)
+    masks, entries = surface.masks(), [surface.tests[origin] for origin in origins]
+    tests = [Verdict(picture, GOOD, None) for picture in good.select(np.flatnonzero(~is_trained))]
+    tests += [Verdict(p, entry.label, masks.get(entry.path)) for p, entry in zip(given, entries, strict=True)]
+    if not tests:
+        raise InputError("One good specimen leaves nothing to test on. Add others, or flawed images.")
+    training = replace(good.take(np.flatnonzero(is_trained)), skipped=good.skipped | skipped)
+    return training, sorted(tests, key=lambda test: test.picture.name)
+
+
+def _is_trained(good: Collection, splits: Splits, has_good_tests: bool) -> Bools:
     """Which good images are learned from: whole groups in a seeded order, up to `splits.train`."""
-    splits, size = config.splits, len(good.groups)
-    if others := sorted(splits.model_fields_set - {"train", "seed"}):
+    changed, size = splits.model_dump(exclude_defaults=True).keys(), len(good.groups)
+    if others := sorted(changed - {"train", "seed"}):
         raise InputError(f"Flaws are tested on one split, so leave out splits.{others[0]} or its option.")
-    if has_good_tests and "train" not in splits.model_fields_set:
+    if has_good_tests and "train" not in changed:
         return np.ones(size, bool)
     wanted = splits.train if isinstance(splits.train, int) else round(splits.train * size)
     order = np.random.default_rng(splits.seed).permutation(good.groups.max() + 1)
     count = np.count_nonzero(np.cumsum(np.bincount(good.groups)[order]) <= wanted)
     return np.isin(good.groups, order[: max(1, min(count, len(order) - (not has_good_tests)))])
+
+
+def _test(model: FlawModel, tests: list[Verdict], n_jobs: int | None) -> tuple[list[Verdict], PixelCounts]:
+    """If there are any masks, the pixels of good images count, and those of flawed ones that have a mask."""
+    has_masks = any(test.mask for test in tests)
+    truths = {
+        test.picture.name: test.mask for test in tests if test.mask or (has_masks and test.kind == GOOD)
+    }
+    scored = model.inspect([test.picture for test in tests], partial(_score, truths), n_jobs)
+    verdicts, pixels = [], PixelCounts(np.zeros((3, BINS)))
+    for test, (score, counts) in zip(tests, scored, strict=True):
+        verdicts.append(test._replace(score=score))
+        pixels = pixels + counts if counts else pixels
+    return verdicts, pixels
 
 
 def _score(truths: dict[str, Path | None], found: Inspection) -> tuple[float, PixelCounts | None]:

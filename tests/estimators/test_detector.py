@@ -5,8 +5,9 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from gmmtex import FlawDetector, InputError, TextureSegmenter
-from gmmtex.datasets.flawed import flawed_set, with_flaw
+from gmmtex.datasets.flawed import flawed_set, with_flaw, write_flawed_set
 from gmmtex.estimators import flaw_encoder, flaw_model
+from gmmtex.runtime.weights import find_weights
 
 FLAWS = ["spot", "scratch", "patch"]
 GRAVEL = np.pad(data.gravel(), 512, "reflect")
@@ -138,3 +139,29 @@ def test_neither_threads_nor_order_nor_a_file_change_the_result(detector, bricks
 def test_wrong_settings_are_named(bricks, settings, message):
     with pytest.raises(InputError, match=message):
         FlawDetector(**settings).fit(bricks[0])
+
+
+def test_a_network_runs_once_on_an_image_and_its_weights_are_checked(cli, tmp_path, monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    pytest.importorskip("torch").manual_seed(0)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
+    transformers.AutoModel.from_config(transformers.ViTConfig(**sizes)).save_pretrained(tmp_path / "net")
+    write_flawed_set(tmp_path / "bricks")
+    options = (
+        "bricks",
+        "--task",
+        "flaws",
+        "--config",
+        "pretrained",
+        "--set",
+        f"features.network={tmp_path}/net",
+    )
+    cli("evaluate", *options)
+    with monkeypatch.context() as patched:
+        patched.delattr("gmmtex.features.octaves.token_planes")
+        cli("train", *options, "--out", "model")
+    tests = [tmp_path / "bricks/test" / name for name in ("good/0.png", "spot/4.png")]
+    assert FlawDetector.load(tmp_path / "model").predict(tests).tolist() == [1, -1]
+    transformers.AutoModel.from_config(transformers.ViTConfig(**sizes)).save_pretrained(tmp_path / "net")
+    find_weights.cache_clear()
+    assert "weights have changed" in cli("predict", "model", *tests, status=1).err

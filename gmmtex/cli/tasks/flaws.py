@@ -15,11 +15,11 @@ from gmmtex.runtime.workspace import Workspace
 
 def train(config: Config, work: Workspace, model: Path) -> None:
     good = Surface.of(config.dataset).good(config.demands(), work.n_jobs)
-    FlawModel.fit(config, good, work.n_jobs).write(model)
+    FlawModel.fit(config, good, work).write(model)
 
 
 def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
-    evaluation = evaluate_flaws(config, work.n_jobs)
+    evaluation = evaluate_flaws(config, work)
     report.write_flaw_run(evaluation, out, title, work.n_jobs)
     report.print_flaw_results(evaluation.results, title)
 
