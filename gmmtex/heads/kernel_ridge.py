@@ -19,8 +19,6 @@ from gmmtex.heads.texture_model import TextureModel
 
 PRICE = 0.25
 """By how many nats the joint model must lower the held-out log loss."""
-SHRINKAGE = 0.05
-"""The penalty on the blend's two weights, for each class. It evens them out when images are few."""
 LARGEST_SHARE = 0.99
 """The texture model keeps the rest, so that it decides when the other views fall silent."""
 NEAR_ENOUGH = 0.05
@@ -112,10 +110,9 @@ class KernelRidge(Head):
 
 def _joint_share(texture: Floats, joint: Floats, truth: Indices) -> float:
     """By non-negative least squares on the held-out scores; 0 unless the blend earns `PRICE`."""
-    n_classes, both = texture.shape[1], np.stack([texture, joint])
-    weighted = both * balancing_weights(truth)[:, None]
-    normal = np.tensordot(weighted, both, ((1, 2), (1, 2))) + SHRINKAGE * n_classes * np.eye(2)
-    weights = np.linalg.solve(normal, np.tensordot(weighted, indicators(truth, n_classes), 2)).clip(0)
+    roots = np.sqrt(balancing_weights(truth))[:, None]
+    both = np.column_stack([(roots * scores).ravel() for scores in (texture, joint)])
+    weights = np.linalg.lstsq(both, (roots * indicators(truth, texture.shape[1])).ravel())[0].clip(0)
     share = min(float(weights[1] / (weights.sum() or 1)), LARGEST_SHARE)
     gain = _log_loss(texture, truth) - _log_loss(texture + share * (joint - texture), truth)
     return share if gain > PRICE else 0.0
