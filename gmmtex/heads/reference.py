@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
+from gmmtex.measures.log_euclidean import products
 
 SAMPLED_ROWS = 64
 MOST_MEDIANS = 20
@@ -35,7 +36,7 @@ class Reference:
         if self.vectors is None or self.squares is None:
             return np.square(view[:, :, columns])
         squares, d = self.squares[columns], view.shape[2]
-        rows, others = (view - self.centre).reshape(-1, d), self.vectors[columns].reshape(-1, d)
+        rows, others = self._centred(view).reshape(-1, d), self.vectors[columns].reshape(-1, d)
         return _squared(rows, others, squares.ravel()).reshape(*view.shape[:2], *squares.shape)
 
     def aligned(self, view: Floats) -> Floats:
@@ -43,7 +44,11 @@ class Reference:
         if self.vectors is None or self.squares is None:
             return np.einsum("imjm,imjm->ij", view, view)
         others = self.vectors.reshape(len(self.vectors), -1)
-        return _squared((view - self.centre).reshape(-1, others.shape[1]), others, self.squares.sum(axis=1))
+        return _squared(self._centred(view).reshape(-1, others.shape[1]), others, self.squares.sum(axis=1))
+
+    def _centred(self, view: Floats) -> Floats:
+        assert self.centre is not None
+        return np.subtract(view, self.centre, dtype=self.centre.dtype)
 
 
 def typical_of(squared: Floats) -> float:
@@ -55,7 +60,7 @@ def typical_of(squared: Floats) -> float:
 def _squared(rows: Floats, others: Floats, squares: Floats) -> Floats:
     # BLAS halves its work for the product of an array with itself.
     is_same = rows.shape == others.shape and np.array_equal(rows, others)
-    squared = rows @ (rows if is_same else others).T
+    squared = products(rows, rows if is_same else others)
     squared *= -2
     squared += squares
     squared += np.vecdot(rows, rows)[:, None]

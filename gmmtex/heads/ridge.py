@@ -74,12 +74,15 @@ def _exact(root: Floats, targets: Floats, groups: Indices, held: Indices) -> Rid
     """With G = (K + ridge/w)⁻¹ and α = Gy, leaving the group g out gives it the values y_g − G_gg⁻¹α_g."""
     n, n_classes = targets.shape[1:]
     duals = root @ (root.T @ targets.reshape(-1, n_classes).astype(root.dtype))
-    values = targets[:, 0].copy()
-    for group in np.unique(groups[held]):
-        own = np.flatnonzero(groups == group)
-        samples = (own[:, None] * n + np.arange(n)).ravel()
-        rows = root[samples, samples[0] :].astype(float)
-        values[own] -= np.linalg.solve(rows @ rows.T, duals[samples]).reshape(-1, n, n_classes).mean(axis=1)
+    values, by_group = targets[:, 0].copy(), np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[by_group]] * np.isin(groups[by_group], groups[held])
+    for size in np.unique(sizes[sizes > 0]):  # groups of one size are solved together
+        members = by_group[sizes == size].reshape(-1, size)
+        for own in (members[band] for band in slices(len(members), BAND // (4 * size * n) + 1)):
+            samples = (own[..., None] * n + np.arange(n)).reshape(len(own), -1)
+            rows = root[samples, samples.min() :].astype(float)
+            changes = np.linalg.solve(rows @ rows.mT, duals[samples])
+            values[own] -= changes.reshape(*own.shape, n, n_classes).mean(axis=2)
     return Ridge(duals, values[held])
 
 

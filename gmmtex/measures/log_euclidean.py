@@ -42,14 +42,14 @@ class LogEuclidean(Measure):
 
     def between(self, a: Arrays, b: Arrays) -> Floats:
         sizes = a["squares"][:, None] + b["squares"]
-        squared = sizes - 2 * _products(a["vectors"], b["vectors"])
+        squared = sizes - 2 * products(a["vectors"], b["vectors"])
         close = squared < CANCELLED[a["vectors"].dtype.name] * sizes
         for row in np.flatnonzero(close.any(axis=1)):
             squared[row, close[row]] = np.square(b["vectors"][close[row]] - a["vectors"][row]).sum(axis=1)
         return np.sqrt(squared, out=squared)
 
 
-def _products(a: Floats, b: Floats) -> Floats:
+def products(a: Floats, b: Floats) -> Floats:
     """abᵀ. BLAS first rearranges all of b, which for one image's regions takes longer than the products."""
     if len(a) <= 8 and a.dtype == np.float32:
         return _few_products(np.require(a, requirements=["C", "W"]), np.require(b, requirements=["C", "W"]))
