@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -82,7 +83,8 @@ def compare(
     Parameters
     ----------
     methods : dict or list
-        Methods as `run` takes them, by label. In a list, each is labelled by its name.
+        Methods as `run` takes them, by label. In a list, each is labelled by its name. One that names no
+        data takes the data and the splits of the first that does.
     vary : dict, optional
         Values to try with every method, by dotted key. Varying ``"splits.train"`` gives learning curves.
     data, out, overrides, n_jobs, cache, overwrite
@@ -135,7 +137,16 @@ def variants_of(
         raise InputError(
             "There is nothing to compare. Give at least one method, and a value for each varied key."
         )
-    return {label: _config_of(given[i], data, {**overrides, **chosen}) for label, (i, chosen) in grid.items()}
+    configs = [_config_of(given[i], data, {**overrides, **chosen}) for i, chosen in grid.values()]
+    # Each method has the same run of varied values, so a config's counterparts are a stride apart.
+    stride = len(configs) // len(given)
+    for place, config in enumerate(configs):
+        with_data = (
+            c for c in (config, *configs[place % stride :: stride]) if c.dataset.name or c.dataset.path
+        )
+        source = next(with_data, config)
+        configs[place] = replace(config, dataset=source.dataset, splits=source.splits)
+    return dict(zip(grid, configs, strict=True))
 
 
 def _config_of(method: Any, data: str | Path | None, overrides: Overrides) -> Config:

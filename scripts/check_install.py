@@ -58,7 +58,7 @@ def check_wheel(scratch: Path) -> None:
     install(next(scratch.glob("*.whl")), scratch)
     assert "default recipe" in gmmtex(scratch, "demo", "--out", "demo")
     stand_in_for_kth(scratch / "demo/images", scratch / "data")
-    table = gmmtex(scratch, "table1", "--set", "splits.repeats=2")
+    table = gmmtex(scratch, "table1", "--starts", "1", "--set", "splits.repeats=2")
     assert "Matched components" in table
     assert "not measured" in table
 

@@ -84,7 +84,9 @@ def test_one_test_set_is_not_counted_once_for_each_training_set(paper_config):
 
 def test_several_configs_give_learning_curves(cli, paper_config, tmp_path):
     other = tmp_path / "other.yaml"
-    other.write_text(paper_config.read_text().replace("spd, order: sorted", "kl-wa"))
+    other.write_text(
+        paper_config.read_text().replace("spd, order: sorted", "kl-wa").replace("path: textures", "")
+    )
     printed = cli("compare", paper_config, other, "--vary", "splits.train=2,4", "--out", "out").out
     rows = rows_of(tmp_path / "out/compare.csv")
     assert [row["against"] for row in rows] == ["", "", "paper, splits.train=2", "paper, splits.train=4"]

@@ -83,13 +83,13 @@ def _scores(table: Table1) -> Iterator[list[object]]:
 def _plot(table: Table1, folder: Path) -> None:
     figure, axes = plots.panels(len(table.scores), list(METHODS))
     for panel, dataset in zip(axes, table.scores, strict=True):
+        panel.sharex(axes[0])
         accuracies = (table.accuracy(dataset, method) for method in METHODS)
         plots.draw_splits(panel, dict(enumerate(filter(None, accuracies))))
         papers = [PAPER[method][dataset] for method in MEASURES]
         panel.plot(
-            papers, range(len(papers)), "D", color=plots.ACCENT, mfc="white", mew=1.5, label="the paper"
+            papers, range(len(papers)), "D", color=plots.ACCENT, mfc="none", mew=1.5, label="the paper"
         )
         panel.axhline(len(MEASURES) - 0.5, color="0.4", lw=0.8)
         panel.set(title=dataset, xlabel="accuracy (%)")
-        panel.sharex(axes[0])
     plots.save(figure, folder, "table1")

@@ -56,7 +56,7 @@ def _experiments(scratch: Path) -> Iterator[Row]:
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(scratch / "kernels")):
         first = seconds_and_gigabytes([*GMMTEX, "run", "kth", "--no-cache", *out])[0]
     yield Gauge("The first `run configs/kth.yaml`, which compiles", first, "s", at_most=30)
-    run_process([*GMMTEX, "table1", "--no-cache", "--set", "splits.repeats=1", *out])
+    run_process([*GMMTEX, "table1", "--no-cache", "--starts", "1", "--set", "splits.repeats=1", *out])
     yield Gauge("`table1`, empty cache", seconds_and_gigabytes([*GMMTEX, "table1", *out])[0], "s", at_most=60)
     cached = side_by_side(
         partial(run_process, [*GMMTEX, "run", "kth", "--set", "classifier.neighbours=3", *out])
