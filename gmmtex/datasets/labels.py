@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
+from gmmtex.datasets.folders import NO_IMAGE
 from gmmtex.datasets.groups import is_rule
 from gmmtex.datasets.layout import Listing
 from gmmtex.datasets.sheets import Row, Sheet, part_named
@@ -24,6 +25,8 @@ def label_from_sheet(listing: Listing, file: Path, groups: str | None, *, is_spl
     """
     if not listing.entries:
         raise InputError(f"No images in {listing.root}. Give the folder of the images that {file} lists.")
+    others = [name for name in listing.left_out.pop(NO_IMAGE, []) if listing.root / name != file]
+    listing.left_out |= {NO_IMAGE: others} if others else {}
     sheet = Sheet.read(file, [entry.name for entry in listing.entries])
     group, part = _group_column(sheet, groups), _part_column(sheet)
     label = _label_column(

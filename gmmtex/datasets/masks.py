@@ -45,11 +45,17 @@ def find_masks(root: Path, names: Sequence[str]) -> set[str]:
     rest = sorted(set(names) - masks - {name for _, files in drawn for name in files})
     # Where the images themselves are drawings, the pixels settle nothing.
     if drawn and rest and not _are_drawn(root, rest):
-        peopled = {name.rpartition("/")[0] for name in rest}
+        peopled, stems = {name.rpartition("/")[0] for name in rest}, set(map(_bare_stem, rest))
         for folder, files in drawn:
-            if folder in peopled or any(map(_FOLDER.fullmatch, folder.split("/"))):
+            # Among the class folders, `mask` is a class unless its files are named after other images.
+            is_paired = "/" in folder or any(_bare_stem(name) in stems for name in files)
+            if folder in peopled or (is_paired and any(map(_FOLDER.fullmatch, folder.split("/")))):
                 masks.update(files)
     return masks
+
+
+def _bare_stem(name: str) -> str:
+    return _IN_NAME.sub("", PurePosixPath(name).stem).strip(" _.-")
 
 
 def _are_drawn(root: Path, names: Sequence[str]) -> bool:

@@ -47,16 +47,16 @@ class Sketch(NamedTuple):
 
 def sketch_of(pixels: Pixels) -> Sketch:
     side = min(*pixels.shape[:2], SIDE)
-    grey = cv2.resize(
-        _grey(pixels), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC if side < SIDE else cv2.INTER_AREA
-    )
-    grey /= np.abs(grey).max() or 1
+    interpolation = cv2.INTER_CUBIC if side < SIDE else cv2.INTER_AREA
+    grey = cv2.resize(_grey(pixels), (SIDE, SIDE), interpolation=interpolation)
+    grey = grey / (np.abs(grey).max() or np.float32(1))
     detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.3 * SIDE / side)
-    detail /= (
-        np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 2 * SIDE / side)) + 1e-4
-    )  # well above round-off
+    contrast = np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 2 * SIDE / side))
+    detail /= contrast + 1e-4  # a flat area stays flat, whatever its round-off
     magnitude = np.abs(_spectrum(detail).take(_FREQUENCIES, 0).take(_FREQUENCIES, 1)) + 1e-3
-    speckle = np.minimum(magnitude / cv2.blur(magnitude, (7, 7)) - 1, 1.5)  # a weave's spikes would drown it
+    envelope = cv2.blur(magnitude, (7, 7))
+    speckle = np.minimum(magnitude / envelope - 1, 1.5)  # a weave's spikes would drown the rest
+    speckle *= np.minimum(envelope / envelope.mean(), 1)  # compression rewrites the faint frequencies
     speckle *= _HIGHEST.take(_FREQUENCIES, 0).take(_FREQUENCIES, 1) <= side // 2
     return Sketch(np.rint(20 * detail).astype(np.int8), np.rint(80 * speckle).astype(np.int8), side)
 
@@ -135,7 +135,7 @@ def are_shots_of_one(first: Sketch, second: Sketch, shared: Floats) -> bool:
     return False
 
 
-def _softened(detail: Floats) -> Floats:
+def _softened(detail: Pixels) -> Pixels:
     """So that two shots still agree where a slight zoom or turn has moved one by a pixel."""
     return cv2.GaussianBlur(detail, (5, 5), 0.85)
 

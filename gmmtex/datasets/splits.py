@@ -63,7 +63,7 @@ class Splits(Settings):
     @classmethod
     def _is_count_or_groups(cls, given: Any) -> int | str | None:
         if given is None or given == "groups":
-            return given  # type: ignore[no-any-return]
+            return given
         if str(given).isdecimal() and 2 <= int(given) <= REPEATS:
             return int(given)
         raise ValueError(f"give 2 or more, or `groups` to leave out each group in turn, not {given!r}.")

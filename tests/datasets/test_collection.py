@@ -61,7 +61,7 @@ def test_folders_that_cannot_be_classified_are_refused(textures):
 
 def test_a_flat_quadrant_draws_one_warning(textures, caplog):
     pixels = texture("blobs", 50)
-    pixels[:32, :32] = 0
+    pixels[:32, :32] = 128  # a black corner would be no data
     cv2.imwrite(str(textures / "blobs/flat.png"), pixels)
     collect(textures)
     assert caplog.text.count("blobs/flat.png") == 1

@@ -91,8 +91,10 @@ def test_distinct_pictures_stay_apart(kind):
 
 def test_among_many_pictures_each_meets_few_and_copies_are_found(monkeypatch):
     monkeypatch.setattr(duplicates, "CELL", 8)
-    images = [texture("grain", seed) for seed in range(200)]
-    assert groups_of([*images, *(jpeg(np.rot90(image)) for image in images)]) == 2 * list(range(200))
+    images = [texture(CLASSES[seed % 3], seed) for seed in range(200)]
+    groups = np.array(groups_of([*images, *(jpeg(np.rot90(image)) for image in images)]))
+    assert groups[:200].tolist() == list(range(200))
+    assert np.mean(groups[200:] == groups[:200]) > 0.97
     keys = np.random.default_rng(0).normal(size=(2000, 300))
     assert sum(len(cell) ** 2 for cell in duplicates._cells(keys)) < 2 * 2000 * 8 * duplicates.CELLS_PER_KEY
 

@@ -85,7 +85,7 @@ def test_no_class_is_dropped_for_its_name(textures, name):
         "{c}/{n}.bmp",
         "{c}/masks/{n}.png",
         "masks/{c}/{n}.png",
-        "ground_truth/{c}{n}.png",
+        "ground_truth/{c}/{n}_mask.png",
     ],
 )
 def test_masks_are_left_out_and_counted(textures, place):
@@ -102,6 +102,12 @@ def test_classes_are_found_in_the_folder_beside_the_masks(textures):
     textures.rename(root / "images")
     save(root / "masks/grain/0.png", mask(0))
     assert collect(root).classes == CLASSES
+
+
+def test_a_class_of_drawings_named_mask_is_a_class(textures):
+    for seed in range(3):
+        save(textures / f"mask/sample{seed}.png", mask(seed))
+    assert "mask" in collect(textures).classes
 
 
 def test_binary_textures_are_no_masks(tmp_path):
