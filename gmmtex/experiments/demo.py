@@ -11,6 +11,7 @@ from gmmtex.config.files import load_config
 from gmmtex.datasets.demo import write_demo_set
 from gmmtex.datasets.flawed import flawed_set, write_flawed_set
 from gmmtex.datasets.mosaics import Mosaic, mosaic, write_mosaics
+from gmmtex.estimators.rehearsal import compiling_ahead
 from gmmtex.experiments.evaluation import Evaluation, evaluate
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.workspace import Workspace
@@ -51,13 +52,16 @@ def run_demo(folder: Path, n_jobs: int | None, cache: Cache) -> Demo:
     write_mosaics(folder / "mosaics")
     write_flawed_set(folder / "surface")
     shared = {"dataset": {"path": folder / "images", "groups": "folder"}, "splits": SPLITS}
-    default = evaluate(load_config(None, shared), work=Workspace(n_jobs, cache))
-    paper = evaluate(load_config("kth", shared | SMALL_PATCHES), default.collection, Workspace(n_jobs, cache))
-    pieced = mosaic()
-    [segmented] = (
-        TextureSegmenter(n_jobs=n_jobs).fit([pieced.image], [pieced.strokes]).predict([pieced.image])
-    )
-    good, tests, _ = flawed_set(n_good=25 - len(FLAWS), kinds=FLAWS)
-    detector = FlawDetector(n_jobs=n_jobs).fit(good)
-    inspected = list(map(Inspected, FLAWS, tests, detector.heat_maps(tests)))
+    recipes = load_config(None, shared), load_config("kth", shared | SMALL_PATCHES)
+    with compiling_ahead(*recipes, n_jobs=n_jobs):
+        default = evaluate(recipes[0], work=Workspace(n_jobs, cache))
+        pieced = mosaic()
+        [segmented] = (
+            TextureSegmenter(n_jobs=n_jobs).fit([pieced.image], [pieced.strokes]).predict([pieced.image])
+        )
+        good, tests, _ = flawed_set(n_good=25 - len(FLAWS), kinds=FLAWS)
+        detector = FlawDetector(n_jobs=n_jobs).fit(good)
+        inspected = list(map(Inspected, FLAWS, tests, detector.heat_maps(tests)))
+        # Last, when a spare core has compiled its kernels.
+        paper = evaluate(recipes[1], default.collection, Workspace(n_jobs, cache))
     return Demo(default, paper, pieced, segmented, len(good), inspected, detector.threshold_)

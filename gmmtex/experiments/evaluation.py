@@ -13,6 +13,7 @@ from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder, key_of
 from gmmtex.estimators.model import Model
+from gmmtex.estimators.rehearsal import compiling_ahead
 from gmmtex.runtime.parallel import run_tasks, single_threaded, thread_count
 from gmmtex.runtime.workspace import Workspace
 
@@ -64,7 +65,7 @@ def evaluate(
     collection = collection or config.dataset.read(config.demands(), work.n_jobs)
     splits, outcomes = config.splits.draw(collection), dict[int, Outcome]()
     work.lap("read")
-    with single_threaded():
+    with single_threaded(), compiling_ahead(config, n_jobs=work.n_jobs):
         encoders = [fit_encoder(config, collection.select(split.train), work) for split in splits]
         keys = [key_of(config, encoder) for encoder in encoders]
         work.lap("fit")

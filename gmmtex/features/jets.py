@@ -6,7 +6,7 @@ import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.features.maps import Grid
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import kernel, subroutine
 
 LEAST_WIDTH = 0.8
 """Narrower Gaussians are too coarsely sampled to give derivatives between pixels."""
@@ -64,7 +64,7 @@ def _mirror(index: int, length: int) -> int:
     return min(index % period, -index % period)
 
 
-@kernel
+@subroutine
 def _filters(length: int, places: Indices, shrink: int, scale: float, width: float) -> tuple[Indices, Floats]:
     """For each point along one axis, its pixels (points, taps) and three filters (points, 3, taps).
 

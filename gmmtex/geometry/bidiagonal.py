@@ -5,33 +5,31 @@ A matrix of size n lives in a flat tile of `matrix_runs(n)` runs, and its entry 
 may hold anything.
 """
 
-from numba.extending import register_jitable
-
 from gmmtex.arrays import Floats
-from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.compiled import inlined, subroutine
 from gmmtex.runtime.lanes import Lanes, copysign, load, select, splat, sqrt, store
 
 Several = tuple[Lanes, ...]
 _X, _Y = -3, -2  # rows of the margin that hold the vectors x and y
 
 
-@register_jitable(forceinline=True)
+@inlined
 def stride(n: int) -> int:
     """Odd, or a column's entries would compete for the same sets of the cache."""
     return (n + 1) | 1
 
 
-@register_jitable(forceinline=True)
+@inlined
 def entry(n: int, i: int, j: int) -> int:
     return (i + 3) * stride(n) + j + 1
 
 
-@register_jitable(forceinline=True)
+@inlined
 def matrix_runs(n: int) -> int:
     return entry(n, n + 3, 0)
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
     """A = U B Vᵀ with B upper bidiagonal. `band` gets B's 2n − 1 entries: B₀₀, B₀₁, B₁₁, B₁₂ and so on.
 
@@ -63,7 +61,7 @@ def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
             store(band, 2 * k + 1, -norm)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _reflection(square: Lanes, first: Lanes) -> tuple[Lanes, Lanes]:
     """A vector's norm, signed so that adding it to the first entry cannot cancel, and 2 / ‖that sum‖²."""
     norm = copysign(sqrt(square), first)

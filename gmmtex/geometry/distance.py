@@ -6,14 +6,13 @@ ones, and a tiny σ becomes a large value that rounding cannot hide.
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs, stride
 from gmmtex.geometry.factors import block_size, lower, unpack_blocks
 from gmmtex.geometry.graded import graded_svd
 from gmmtex.geometry.spectrum import ROOM_RUNS, sum_of_squared_logs
-from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.compiled import inlined, kernel, subroutine
 from gmmtex.runtime.lanes import LANES, Lanes, gather, load, scratch, store
 
 
@@ -65,7 +64,7 @@ def _squared_distances(blocks: Floats, first: Indices, second: Indices, out: Flo
             out[start + lane] = band[lane]
 
 
-@register_jitable(_nrt=False)
+@subroutine(_nrt=False)
 def _form_difference(a: Floats, b: Floats, n: int, g: Floats, diagonal: Floats) -> None:
     """G = X + Yᵀ with X = A⁻¹(B − A) and Y = B⁻¹(B − A), which are both lower triangular."""
     _substitute(a, b, a, load(b, 0), n, g, stride(n), 1, diagonal)

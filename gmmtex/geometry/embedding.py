@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.errors import InputError
-from gmmtex.geometry.dense import inverse_factors
+from gmmtex.geometry.factors import inverse_factors
 from gmmtex.mixtures import checks
 from gmmtex.mixtures.batch import Mixtures
 

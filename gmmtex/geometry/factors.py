@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.mixtures.batch import Mixtures
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import inlined, kernel, subroutine
 
 
 def block_factors(mixtures: Mixtures) -> Floats:
@@ -27,6 +26,11 @@ def triangular_factor(wide: Floats) -> Floats:
     """The Cholesky factor of AAᵀ for A (..., n, m) with m ≥ n, found without forming that product."""
     upper = np.asarray(np.linalg.qr(wide.mT, mode="r"))
     return upper.mT * np.copysign(1, upper.diagonal(axis1=-2, axis2=-1))[..., None, :]
+
+
+def inverse_factors(factors: Floats) -> Floats:
+    """The inverses of lower triangular matrices. Transposed they need no pivoting, which would mix scales."""
+    return np.linalg.inv(factors.mT).mT
 
 
 def pack_blocks(mixtures: Mixtures, order: Indices) -> Floats:
@@ -78,13 +82,13 @@ def unpack_blocks(blocks: Floats) -> Floats:
     return matrices
 
 
-@register_jitable
+@subroutine
 def block_size(blocks: Floats) -> int:
     """n + 1, for packed blocks."""
     return int(math.sqrt(2 * blocks.shape[-1]))
 
 
-@register_jitable(forceinline=True)
+@inlined
 def lower(i: int, j: int) -> int:
     """Where (i, j) stands in a lower triangle stored row by row."""
     return (i * (i + 1) >> 1) + j

@@ -6,13 +6,12 @@ and every lane does the same work.
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
 from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
 from gmmtex.geometry.factors import lower, triangular_factor
 from gmmtex.geometry.graded import graded_svd
-from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.compiled import inlined, kernel, subroutine
 from gmmtex.runtime.lanes import (
     LANES,
     LOG_2,
@@ -96,7 +95,7 @@ def _logarithms(table: Floats, rule: tuple[float, float, float], out: Floats, in
                     out[first + lane, i, j] = out[first + lane, j, i] = square[lower(i, j) * LANES + lane]
 
 
-@register_jitable(_nrt=False)
+@subroutine(_nrt=False)
 def _traces(band: Floats, n: int) -> tuple[Lanes, Lanes]:
     """The traces of BBᵀ and its inverse, which enclose its spectrum."""
     trace = inverse_trace = column = splat(0.0)
@@ -108,7 +107,7 @@ def _traces(band: Floats, n: int) -> tuple[Lanes, Lanes]:
     return trace, inverse_trace
 
 
-@register_jitable(_nrt=False)
+@subroutine(_nrt=False)
 def _integrate(
     band: Floats, n: int, traces: tuple[Lanes, Lanes], rule: tuple[float, ...], room: Floats, out: Floats
 ) -> Lanes:
@@ -167,7 +166,7 @@ def _subtract_resolvents(band: Floats, n: int, room: Floats, out: Floats) -> Non
             x2, x3 = x2 * load(room, at + 2), x3 * load(room, at + 3)
 
 
-@register_jitable(_nrt=False)
+@subroutine(_nrt=False)
 def _turn_back(matrix: Floats, band: Floats, n: int, room: Floats, x: Floats) -> None:
     """X ← U X Uᵀ on a lower triangle. Each reflection is the update X + uwᵀ + wuᵀ."""
     u, w = 0, n

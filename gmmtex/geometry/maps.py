@@ -5,10 +5,11 @@ Congruence does not change the metric, so a Cholesky factor serves where the for
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import expm
 
 from gmmtex.arrays import Floats
 from gmmtex.errors import InputError
-from gmmtex.geometry.dense import exponential, inverse_factors
+from gmmtex.geometry.factors import inverse_factors
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.mixtures import checks
 
@@ -54,7 +55,7 @@ def spd_factors(name: str, matrices: ArrayLike) -> Floats:
 def _travel(factors: Floats, whitened: Floats, cause: str) -> Floats:
     """L exp(W) Lᵀ, as the square of a half step, which keeps it symmetric and positive."""
     with np.errstate(over="ignore", invalid="ignore"):
-        half = factors @ exponential(whitened / 2)
+        half = factors @ expm(whitened / 2)
         result = half @ half.mT
     lost = ~np.isfinite(result).all(axis=(-2, -1)) | (result.diagonal(axis1=-2, axis2=-1) <= 0).any(axis=-1)
     if lost.any():

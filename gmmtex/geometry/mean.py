@@ -4,10 +4,11 @@ import logging
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import expm
 
 from gmmtex.arrays import Floats
 from gmmtex.errors import InputError
-from gmmtex.geometry.dense import exponential, inverse_factors
+from gmmtex.geometry.factors import inverse_factors
 from gmmtex.geometry.logarithm import log_of_factors
 from gmmtex.geometry.maps import spd_factors
 from gmmtex.mixtures import checks
@@ -75,7 +76,7 @@ def _descend(factors: Floats, tolerance: float, max_iterations: int) -> Floats:
         if not len(busy):
             break
         pull, rate = pulls[busy], np.minimum(rates[busy], LONGEST_STEP / errors[busy])
-        turn, step = _triangle(exponential(pull * (rate / 2)[:, None, None]))
+        turn, step = _triangle(expm(pull * (rate / 2)[:, None, None]))
         moved = means[busy] @ step
         new_pull = log_of_factors(inverse_factors(moved)[:, None] @ groups[busy]).mean(axis=1)
         new_error = _norm(new_pull)

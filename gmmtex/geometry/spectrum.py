@@ -7,10 +7,9 @@ the determinant is a recurrence of positive terms: each entry c turns the last t
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from gmmtex.arrays import Floats
-from gmmtex.runtime.compiled import inlined
+from gmmtex.runtime.compiled import inlined, subroutine
 from gmmtex.runtime.lanes import (
     LOG_2,
     Lanes,
@@ -38,7 +37,7 @@ ROOM_RUNS = 2 * (_EXPANDED_ROWS + 1)
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
-@register_jitable(_nrt=False)
+@subroutine(_nrt=False)
 def sum_of_squared_logs(band: Floats, n: int, room: Floats) -> Lanes:
     """NaN past `SIZE_LIMIT`. `band` has 2n runs and is overwritten; `room` has `ROOM_RUNS`."""
     store(band, 2 * n - 1, splat(0.0))
@@ -68,7 +67,7 @@ def sum_of_squared_logs(band: Floats, n: int, room: Floats) -> Lanes:
     return select(trace < SIZE_LIMIT, total, np.nan)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _node(live: Lanes, s: Lanes, ratio: Lanes) -> tuple[Lanes, Lanes]:
     return select(live, s / ((1 + s) * (1 + s)), 0.0), select(live, s * ratio, s)
 
@@ -119,13 +118,13 @@ def _evaluate(room: Floats, start: int, degree: int, w: Four) -> Four:
     return x0, x1, x2, x3
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _extend(p: Lanes, q: Lanes, w: Lanes, diagonal: Lanes, above: Lanes) -> tuple[Lanes, Lanes]:
     p = q + (w * diagonal) * p
     return p, p + (w * above) * q
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _rescale(p: Lanes, q: Lanes, twos: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Move q's power of two into `twos`, exactly."""
     power = exponent(q)

@@ -11,6 +11,8 @@ from gmmtex.runtime.compiled import inlined, kernel
 from gmmtex.runtime.lanes import LANES, exp, lane_sum, load, log, maximum, scratch, splat, store
 
 BATCH = STRIP * LANES
+DRAWN = 64
+"""Points drawn at a time, so that the sample is the same for any number of lanes."""
 
 
 class MonteCarloKl(Divergence):
@@ -40,7 +42,8 @@ class MonteCarloKl(Divergence):
     def _noise(self, dimension: int) -> tuple[Floats, float]:
         """Standard normal draws (batches, n, BATCH), and the offset of the ladder that picks components."""
         rng = np.random.default_rng(self.seed)
-        return rng.standard_normal((-(-self.samples // BATCH), dimension, BATCH)), rng.random()
+        normals = rng.standard_normal((-(-self.samples // DRAWN), dimension, DRAWN // BATCH, BATCH))
+        return np.ascontiguousarray(normals.swapaxes(1, 2).reshape(-1, dimension, BATCH)), rng.random()
 
 
 def _parameters(arrays: Arrays) -> tuple[Floats, Floats]:

@@ -11,7 +11,6 @@ from gmmtex.measures.base import Measure
 from gmmtex.measures.components import as_vectors
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.order import sort_components
-from gmmtex.runtime.compiled import kernel
 
 CANCELLED = {"float64": 1e-6, "float32": 1e-4}
 """Where |a − b|² is below this share of |a|² + |b|², a matrix product has too few digits of it left."""
@@ -42,11 +41,16 @@ class LogEuclidean(Measure):
 
     def between(self, a: Arrays, b: Arrays) -> Floats:
         sizes = a["squares"][:, None] + b["squares"]
+<<<<<<< HEAD
         squared = sizes - 2 * products(a["vectors"], b["vectors"])
+=======
+        squared = sizes - 2 * (a["vectors"] @ b["vectors"].T)
+>>>>>>> 95828ee (Fit the lanes to the processor, and compile sooner)
         close = squared < CANCELLED[a["vectors"].dtype.name] * sizes
         for row in np.flatnonzero(close.any(axis=1)):
             squared[row, close[row]] = np.square(b["vectors"][close[row]] - a["vectors"][row]).sum(axis=1)
         return np.sqrt(squared, out=squared)
+<<<<<<< HEAD
 
 
 def products(a: Floats, b: Floats) -> Floats:
@@ -72,3 +76,5 @@ def _few_products(a: Floats, b: Floats) -> Floats:
             out[i0, j0], out[i1, j0], out[i2, j0], out[i3, j0] = p0, p1, p2, p3
             out[i0, j1], out[i1, j1], out[i2, j1], out[i3, j1] = q0, q1, q2, q3
     return out
+=======
+>>>>>>> 95828ee (Fit the lanes to the processor, and compile sooner)

@@ -12,8 +12,6 @@ from gmmtex.measures.tiles import distance_matrix, not_finite, plan_tiles
 from gmmtex.runtime.compiled import kernel
 from gmmtex.runtime.parallel import run_tasks, single_threaded
 
-Split = tuple[Indices, Indices]
-
 FEWEST = 32
 """With fewer rows or columns than this, the bounds cost more than they save."""
 SKETCHED_BYTES = 2**20
@@ -28,7 +26,7 @@ def nearest_distances(
     b: Arrays | None = None,
     *,
     k: int,
-    splits: Sequence[Split] | None = None,
+    splits: Sequence[tuple[Indices, Indices]] | None = None,
     groups: Indices | None = None,
     n_jobs: int | None,
 ) -> Floats:

@@ -7,13 +7,17 @@ responsibilities that are linear in them before the softmax, this route is sever
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.runtime.lanes import LANES, lane_sum, load, maximum, splat_single, store
 
-CHUNK = 784
+CHUNK = 528
 """Few enough points to stay in the processor's cache; not a power of two, whose rows would collide there."""
+RUNS = CHUNK // LANES
+GROUP = 8
+"""Components whose sums stay in registers together."""
 
 
-@kernel(fastmath=True)
+@kernel
 def soft_moments(
     columns: Floats, weights: Floats, centre: Floats, slopes: Floats, intercepts: Floats
 ) -> Floats:
@@ -22,78 +26,72 @@ def soft_moments(
     Here u = (1, x − centre), and r = softmax(slopes · (x − centre) + intercepts).
     """
     (dimension, count), components = columns.shape, len(slopes)
-    lifted = np.zeros((-(-(dimension + 1) // 3) * 3, CHUNK), np.float32)
-    responsibilities = np.zeros((-(-components // 4) * 4, CHUNK), np.float32)
-    sums = np.zeros((len(responsibilities), len(lifted), len(lifted)))
-    lifted[0].fill(1)
+    lifted, masses = np.zeros((dimension + 1, CHUNK), np.float32), np.zeros((1, CHUNK), np.float32)
+    responsibilities = np.zeros((components + GROUP - 1, CHUNK), np.float32)
+    sums = np.zeros((components, dimension + 1, dimension + 1))
     for start in range(0, count, CHUNK):
         size = min(CHUNK, count - start)
+        runs, own = (size + LANES - 1) // LANES, weights[start:]
+        store(masses, runs - 1, splat_single(0))
+        for p in range(size):
+            lifted[0, p], masses[0, p] = 1, own[p]
         for i in range(dimension):
             source, middle = columns[i, start:], centre[i]
             for p in range(size):
                 lifted[i + 1, p] = source[p] - middle
         for k in range(components):
-            responsibilities[k].fill(intercepts[k])
-            for i in range(dimension):
-                slope = slopes[k, i]
-                for p in range(size):
-                    responsibilities[k, p] += slope * lifted[i + 1, p]
-        _softmax(responsibilities, weights[start:], components, size)
-        for k in range(0, components, 4):
-            for j in range(0, dimension + 1, 3):
-                for i in range(j, dimension + 1):
-                    _add_block(lifted, responsibilities, size, k, i, j, sums)
-    moments = np.empty((components, dimension + 1, dimension + 1))
-    for k in range(components):
-        for i in range(dimension + 1):
-            for j in range(i + 1):
-                moments[k, i, j] = moments[k, j, i] = sums[k, i, j]
-    return moments
+            for run in range(runs):
+                logit = splat_single(intercepts[k])
+                for i in range(dimension):
+                    logit += slopes[k, i] * load(lifted, (i + 1) * RUNS + run)
+                store(responsibilities, k * RUNS + run, logit)
+        for run in range(runs):
+            _softmax(responsibilities, masses, components, run)
+        for first in range(0, components, GROUP):
+            for i in range(dimension + 1):
+                for j in range(i + 1):
+                    group = _products(lifted, responsibilities, runs, first, i, j)
+                    for k in range(first, min(first + GROUP, components)):
+                        sums[k, i, j] = sums[k, j, i] = sums[k, i, j] + group[k - first]
+    return sums
 
 
-@kernel(fastmath=True)
-def _softmax(logits: Floats, weights: Floats, components: int, size: int) -> None:
-    one = np.float32(1)
-    highest, total = np.full(size, np.float32(-3e38)), np.zeros(size, np.float32)
+@inlined
+def _softmax(logits: Floats, masses: Floats, components: int, run: int) -> None:
+    """One run of logits becomes responsibilities, times the points' masses."""
+    highest, total = load(logits, run), splat_single(0)
+    for k in range(1, components):
+        highest = maximum(highest, load(logits, k * RUNS + run))
     for k in range(components):
-        for p in range(size):
-            highest[p] = max(highest[p], logits[k, p])
+        # exp(x) as the 64th power of a short series.
+        x = maximum(load(logits, k * RUNS + run) - highest, -24.0) * (1 / 64)
+        power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
+        for _ in range(6):
+            power *= power
+        store(logits, k * RUNS + run, power)
+        total += power
+    scale = load(masses, run) / total
     for k in range(components):
-        for p in range(size):
-            # exp(x) as the 64th power of a short series, which vectorises where a call would not.
-            x = max(logits[k, p] - highest[p], np.float32(-24)) * np.float32(1 / 64)
-            power = one
-            for term in range(5, 0, -1):
-                power = one + power * x * np.float32(1 / term)
-            for _ in range(6):
-                power *= power
-            logits[k, p] = power
-            total[p] += power
-    for p in range(size):
-        total[p] = weights[p] / total[p]
-    for k in range(components):
-        for p in range(size):
-            logits[k, p] *= total[p]
+        store(logits, k * RUNS + run, load(logits, k * RUNS + run) * scale)
 
 
-@kernel(fastmath=True, forceinline=True)
-def _add_block(
-    lifted: Floats, responsibilities: Floats, size: int, k: int, i: int, j: int, sums: Floats
-) -> None:
-    """Row i's products with three rows from j, under four components from k. The sums stay in registers."""
-    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = np.float32(0)
-    for p in range(size):
-        x = lifted[i, p]
-        a, b, c = x * lifted[j, p], x * lifted[j + 1, p], x * lifted[j + 2, p]
-        r0, r1, r2, r3 = (
-            responsibilities[k, p],
-            responsibilities[k + 1, p],
-            responsibilities[k + 2, p],
-            responsibilities[k + 3, p],
-        )
-        a0, a1, a2, a3 = a0 + r0 * a, a1 + r1 * a, a2 + r2 * a, a3 + r3 * a
-        b0, b1, b2, b3 = b0 + r0 * b, b1 + r1 * b, b2 + r2 * b, b3 + r3 * b
-        c0, c1, c2, c3 = c0 + r0 * c, c1 + r1 * c, c2 + r2 * c, c3 + r3 * c
-    block = a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3
-    for place in range(12):
-        sums[k + place % 4, i, j + place // 4] += block[place]
+@inlined
+def _products(lifted: Floats, rows: Floats, runs: int, first: int, i: int, j: int) -> tuple[float, ...]:
+    """The sums of uᵢ·uⱼ under a group of `rows` from `first`."""
+    a = b = c = d = e = f = g = h = splat_single(0)
+    for run in range(runs):
+        x, at = load(lifted, i * RUNS + run) * load(lifted, j * RUNS + run), first * RUNS + run
+        a, b = a + x * load(rows, at), b + x * load(rows, at + RUNS)
+        c, d = c + x * load(rows, at + 2 * RUNS), d + x * load(rows, at + 3 * RUNS)
+        e, f = e + x * load(rows, at + 4 * RUNS), f + x * load(rows, at + 5 * RUNS)
+        g, h = g + x * load(rows, at + 6 * RUNS), h + x * load(rows, at + 7 * RUNS)
+    return (
+        lane_sum(a),
+        lane_sum(b),
+        lane_sum(c),
+        lane_sum(d),
+        lane_sum(e),
+        lane_sum(f),
+        lane_sum(g),
+        lane_sum(h),
+    )

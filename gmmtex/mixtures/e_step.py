@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmtex.arrays import Floats
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import inlined, subroutine
 from gmmtex.runtime.lanes import (
     Lanes,
     any_lane,
@@ -24,7 +24,7 @@ NEGLIGIBLE = 46.0
 """A density this far below a point's highest, in logarithms, gets no responsibility; e^-46 is 1e-20."""
 
 
-@kernel
+@subroutine
 def e_step(
     tiles: Floats, masses: Floats, weights: Floats, means: Floats, factors: Floats, responsibilities: Floats
 ) -> float:
@@ -69,7 +69,7 @@ def e_step(
     return lane_sum(likelihood)
 
 
-@kernel(forceinline=True)
+@inlined
 def _mahalanobis(
     tiles: Floats,
     tile: int,

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from gmmtex.arrays import Indices
 from gmmtex.mixtures.e_step import e_step
-from gmmtex.mixtures.kmeans import LLOYD_ITERATIONS, draw_centres, lloyd, ordered_centres
-from gmmtex.mixtures.m_step import begin_set, factorise, m_step, moments, workspace
+from gmmtex.mixtures.kmeans import LLOYD_ITERATIONS, cluster_sets, ordered_centres
+from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import order_by, tile_points
 from gmmtex.mixtures.separate import JoinedSets, Parameters, SeparateFit
 from gmmtex.runtime.compiled import kernel
@@ -34,48 +34,47 @@ class Em(SeparateFit):
         draws = self.start == "k-means++"
         for row, (low, high) in enumerate(() if draws else pairwise(sets.bounds)):
             out[1][row] = ordered_centres(sets.points[low:high], sets.weights[low:high], self.components)
-        # One component is responsible for every point, so its first M step is final.
-        rule = self.tolerance, self.max_iterations if self.components > 1 else 0
-        return _fit_all(sets, seeds, draws, self.shrinkage, self.regularisation or 0.0, *rule, out)
+        if self.components == 1:  # it is responsible for every point, so its first M step is final
+            labels, iterations = np.zeros(len(sets.points), np.int64), 0
+        else:
+            labels, iterations = (
+                cluster_sets(sets, seeds, draws, LLOYD_ITERATIONS, out[1])[0],
+                self.max_iterations,
+            )
+        return _fit_all(
+            sets, labels, self.shrinkage, self.regularisation or 0.0, self.tolerance, iterations, out
+        )
 
 
 @kernel
 def _fit_all(
     sets: JoinedSets,
-    seeds: Indices,
-    draws: bool,
+    labels: Indices,
     shrinkage: float,
     regularisation: float,
     tolerance: float,
     max_iterations: int,
     out: Parameters,
 ) -> int:
-    """Without `draws`, k-means begins at the means that `out` already holds."""
     n_sets, components, size = out[1].shape
     work, factors, overall = workspace(size), np.zeros((components, size + 3, size)), np.zeros((size, size))
-    repairs = 0
+    repairs, diagonal = 0, np.zeros(size)
     for row in range(n_sets):
-        own, own_weights, ridge = begin_set(sets, row, regularisation)
+        low, high = sets.bounds[row], sets.bounds[row + 1]
         mixture = weights, means, covariances = out[0][row], out[1][row], out[2][row]
-        labels = np.zeros(len(own), np.int64)
-        if components > 1:
-            tiles, masses = tile_points(own, own_weights, np.arange(len(own)))
-            if draws:
-                draw_centres(own, tiles, masses, seeds[row], means)
-            labels, _ = lloyd(own, tiles, masses, means, np.int64(LLOYD_ITERATIONS))
-        order = order_by(labels, components)
-        tiles, masses = tile_points(own, own_weights, order)
-        responsibilities = np.zeros((components, len(masses)))
-        total = 0.0
-        for place in range(len(own)):
+        order = order_by(labels[low:high], components)
+        tiles, masses = tile_points(sets.points[low:high], sets.masses[low:high], order)
+        responsibilities, total = np.zeros((components, len(masses))), 0.0
+        for place in range(len(order)):
+            responsibilities[labels[low + order[place]], place] = masses[place]
             total += masses[place]
-            responsibilities[labels[order[place]], place] = masses[place]
         if shrinkage:
             moments(tiles, masses, means[0], overall, work)
+        diagonal[:] = regularisation
         previous, converged = -math.inf, False
         for iteration in range(max_iterations + 1):
             last = converged or iteration == max_iterations
-            repaired = m_step(tiles, responsibilities, overall, shrinkage, ridge, mixture, work)
+            repaired = m_step(tiles, responsibilities, overall, shrinkage, diagonal, mixture, work)
             repaired |= factorise(covariances, factors, last)
             if last:
                 repairs += repaired

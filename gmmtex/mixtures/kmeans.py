@@ -7,7 +7,8 @@ import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.mixtures.point_tiles import EMPTY, tile_points
-from gmmtex.runtime.compiled import kernel
+from gmmtex.mixtures.separate import JoinedSets, join_sets
+from gmmtex.runtime.compiled import inlined, kernel, subroutine
 from gmmtex.runtime.lanes import LANES, Lanes, lane_sum, load, minimum, scratch, select, splat, store
 
 TRIALS = 4
@@ -30,11 +31,9 @@ def k_means(
     points: Floats, n_clusters: int, seed: int, *, max_iterations: int = LLOYD_ITERATIONS
 ) -> Clusters:
     """Cluster one or more finite points (m, n)."""
-    points = np.require(points, np.float64, ["C", "W"])
-    tiles, masses = tile_points(points, np.ones(len(points)), np.arange(len(points)))
-    centres = np.zeros((n_clusters, points.shape[1]))
-    draw_centres(points, tiles, masses, int(seed), centres)
-    return Clusters(centres, *lloyd(points, tiles, masses, centres, int(max_iterations)))
+    sets, centres = join_sets([points], None), np.zeros((1, n_clusters, points.shape[1]))
+    labels, inertias = cluster_sets(sets, np.array([seed], np.int64), True, int(max_iterations), centres)
+    return Clusters(centres[0], labels, float(inertias[0]))
 
 
 def ordered_centres(points: Floats, weights: Floats, n_clusters: int) -> Floats:
@@ -49,12 +48,28 @@ def ordered_centres(points: Floats, weights: Floats, n_clusters: int) -> Floats:
 
 
 @kernel
-def lloyd(
-    points: Floats, tiles: Floats, masses: Floats, centres: Floats, max_iterations: int
-) -> tuple[Indices, float]:
-    """Move `centres` until they rest, and return the labels and the inertia. An empty cluster stays put."""
+def cluster_sets(
+    sets: JoinedSets, seeds: Indices, draws: bool, max_iterations: int, centres: Floats
+) -> tuple[Indices, Floats]:
+    """Move each set's `centres` (N, K, n), which it first `draws` or not. Returns labels and inertias."""
+    labels, inertias = np.zeros(len(sets.points), np.int64), np.zeros(len(centres))
+    for row in range(len(centres)):
+        low, high = sets.bounds[row], sets.bounds[row + 1]
+        own = sets.points[low:high]
+        tiles, masses = tile_points(own, sets.masses[low:high], np.arange(len(own)))
+        if draws:
+            _draw_centres(own, tiles, masses, seeds[row], centres[row])
+        inertias[row] = _lloyd(own, tiles, masses, max_iterations, centres[row], labels[low:high])
+    return labels, inertias
+
+
+@subroutine
+def _lloyd(
+    points: Floats, tiles: Floats, masses: Floats, max_iterations: int, centres: Floats, labels: Indices
+) -> float:
+    """Move `centres` until they rest, and return the inertia. `labels` start at 0. An empty cluster stays."""
     (count, dimension), n_clusters = points.shape, len(centres)
-    labels, sizes, sums = np.zeros(count, np.int64), np.zeros(n_clusters), np.zeros(centres.shape)
+    sizes, sums = np.zeros(n_clusters), np.zeros(centres.shape)
     for point in range(count):
         sizes[0] += masses[point]
         for j in range(dimension):
@@ -93,11 +108,11 @@ def lloyd(
         settled = movement <= rest
     for point in range(count):
         labels[point] = int(nearest[point])
-    return labels, inertia
+    return inertia
 
 
-@kernel
-def draw_centres(points: Floats, tiles: Floats, masses: Floats, seed: int, centres: Floats) -> None:
+@subroutine
+def _draw_centres(points: Floats, tiles: Floats, masses: Floats, seed: int, centres: Floats) -> None:
     """Fill `centres` with points by greedy k-means++."""
     count, dimension = points.shape
     n_tiles, trials = len(tiles), np.zeros((TRIALS, dimension))
@@ -130,7 +145,7 @@ def draw_centres(points: Floats, tiles: Floats, masses: Floats, seed: int, centr
             centres[k, j] = trials[best, j]
 
 
-@kernel
+@subroutine
 def _draw(weights: Floats, target: float, count: int) -> int:
     """The first point at which the running sum of the weights passes `target`."""
     tile = 0
@@ -144,7 +159,7 @@ def _draw(weights: Floats, target: float, count: int) -> int:
     return point
 
 
-@kernel
+@subroutine
 def _uniform(seed: int, draw: int) -> float:
     """SplitMix64's `draw`-th number, in [0, 1). It has no state, so threads and batches cannot change it."""
     bits = np.uint64(seed) + np.uint64(draw + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -153,7 +168,7 @@ def _uniform(seed: int, draw: int) -> float:
     return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@kernel
+@subroutine
 def _assign(tiles: Floats, masses: Floats, centres: Floats, nearest: Floats) -> float:
     """Write each point's nearest centre, the first of equals, and return the inertia."""
     inertia = splat(0.0)
@@ -169,7 +184,7 @@ def _assign(tiles: Floats, masses: Floats, centres: Floats, nearest: Floats) -> 
     return lane_sum(inertia)
 
 
-@kernel(forceinline=True)
+@inlined
 def _distances(tiles: Floats, tile: int, centres: Floats, first: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Squared distances from a tile's points to four centres; past the end, the last centre repeats."""
     last, dimension = len(centres) - 1, tiles.shape[1]

@@ -6,8 +6,8 @@ import numpy as np
 
 from gmmtex.arrays import Floats
 from gmmtex.mixtures.point_tiles import EMPTY
-from gmmtex.mixtures.separate import JoinedSets, Parameters
-from gmmtex.runtime.compiled import kernel
+from gmmtex.mixtures.separate import Parameters
+from gmmtex.runtime.compiled import subroutine
 from gmmtex.runtime.lanes import any_lane, lane_sum, load, scratch, splat, sqrt, store
 
 RELATIVE = 1e-6
@@ -21,28 +21,13 @@ STRIDE = CHUNK + 1
 EPSILON = float(np.finfo(np.float64).eps)
 
 
-@kernel
+@subroutine
 def workspace(dimension: int) -> Floats:
     """Room for `moments` and `m_step`, with spare rows for the last block of four."""
     return scratch((dimension + 3) * STRIDE)
 
 
-@kernel
-def begin_set(sets: JoinedSets, row: int, regularisation: float) -> tuple[Floats, Floats, Floats]:
-    """One set's points, their weights scaled exactly so that `EMPTY` applies, and a diagonal for `m_step`."""
-    low, count = sets.bounds[row], sets.bounds[row + 1] - sets.bounds[row]
-    weights, diagonal, heaviest = np.zeros(count), np.zeros(sets.points.shape[1]), 0.0
-    for point in range(count):
-        heaviest = max(heaviest, sets.weights[low + point])
-    unit = math.ldexp(1.0, math.frexp(heaviest)[1] - 1)
-    for point in range(count):
-        weights[point] = sets.weights[low + point] / unit
-    for i in range(len(diagonal)):
-        diagonal[i] = regularisation
-    return sets.points[low : low + count], weights, diagonal
-
-
-@kernel
+@subroutine
 def m_step(
     tiles: Floats,
     responsibilities: Floats,
@@ -89,7 +74,7 @@ def m_step(
     return degenerate
 
 
-@kernel
+@subroutine
 def _follow_scale(weights: Floats, means: Floats, covariances: Floats, regularisation: Floats) -> None:
     """Regularise each coordinate by its variance within components, which far clusters do not inflate.
 
@@ -112,7 +97,7 @@ def _follow_scale(weights: Floats, means: Floats, covariances: Floats, regularis
         regularisation[i] = max(RELATIVE * (regularisation[i] or widest or furthest or 1.0), 1e-200)
 
 
-@kernel
+@subroutine
 def moments(tiles: Floats, responsibilities: Floats, mean: Floats, covariance: Floats, work: Floats) -> float:
     """Write the weighted mean and covariance, and return the total weight: 0 if it is `EMPTY`."""
     n_tiles, dimension, _ = tiles.shape
@@ -151,7 +136,7 @@ def moments(tiles: Floats, responsibilities: Floats, mean: Floats, covariance: F
     return count
 
 
-@kernel
+@subroutine
 def _add_products(rows: Floats, length: int, sums: Floats) -> None:
     """Add the rows' dot products to the lower triangle of `sums`, in blocks of 4×2 that stay in registers."""
     size = len(sums)
@@ -171,7 +156,7 @@ def _add_products(rows: Floats, length: int, sums: Floats) -> None:
                     sums[row, column] += lane_sum(block[place])
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@subroutine(fastmath={"reassoc", "contract"})
 def factorise(covariances: Floats, factors: Floats, with_margin: bool) -> bool:
     """Write the Cholesky factors. Returns whether a covariance's diagonal had to be raised first.
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.mixtures.grid_assignment import nearby_responsibilities
-from gmmtex.mixtures.m_step import begin_set, factorise, m_step, moments, workspace
+from gmmtex.mixtures.m_step import factorise, m_step, moments, workspace
 from gmmtex.mixtures.point_tiles import tile_points
 from gmmtex.mixtures.separate import JoinedSets, Parameters, SeparateFit
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import kernel, subroutine
 
 REACH = 10
 """Units on each side that share a point; further ones would get less than 1e-20 of it."""
@@ -27,21 +27,22 @@ class OneIteration(SeparateFit):
 def _fit_all(sets: JoinedSets, shrinkage: float, regularisation: float, out: Parameters) -> int:
     n_sets, components, size = out[1].shape
     work, factors, overall = workspace(size), np.zeros((components, size, size)), np.zeros((size, size))
-    repairs = 0
+    repairs, diagonal = 0, np.zeros(size)
     for row in range(n_sets):
-        own, own_weights, ridge = begin_set(sets, row, regularisation)
+        low, high = sets.bounds[row], sets.bounds[row + 1]
+        own, diagonal[:] = sets.points[low:high], regularisation
         mixture = out[0][row], out[1][row], out[2][row]
-        tiles, masses = tile_points(own, own_weights, np.arange(len(own)))
+        tiles, masses = tile_points(own, sets.masses[low:high], np.arange(len(own)))
         responsibilities = np.zeros((components, len(masses)))
         _assign_along_grid(own, masses, responsibilities)
         if shrinkage:
             moments(tiles, masses, mixture[1][0], overall, work)
-        repaired = m_step(tiles, responsibilities, overall, shrinkage, ridge, mixture, work)
+        repaired = m_step(tiles, responsibilities, overall, shrinkage, diagonal, mixture, work)
         repairs += factorise(mixture[2], factors, np.bool_(True)) | repaired
     return repairs
 
 
-@kernel
+@subroutine
 def _assign_along_grid(points: Floats, weights: Floats, responsibilities: Floats) -> None:
     components, nearby = len(responsibilities), np.zeros(2 * REACH + 1)
     low = high = points[0, 0]

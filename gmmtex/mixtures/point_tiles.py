@@ -7,17 +7,17 @@ is a row of ⌈m / LANES⌉·LANES numbers in the same order.
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import subroutine
 from gmmtex.runtime.lanes import LANES, scratch
 
 EMPTY = 1e-9
 """A cluster or component with less weight than this is empty. The heaviest point weighs between 1 and 2."""
 
 
-@kernel
+@subroutine
 def tile_points(points: Floats, weights: Floats, order: Indices) -> tuple[Floats, Floats]:
-    """The points as tiles, in `order`, and their weights as a row of masses: 0 for those that fill up."""
-    count, dimension = points.shape
+    """The points as tiles, in `order`, and their weights as a row of masses: 0 past the last."""
+    count, dimension = len(order), points.shape[1]
     n_tiles = (count + LANES - 1) // LANES
     tiles = scratch(n_tiles * dimension).reshape(n_tiles, dimension, LANES)
     masses = scratch(n_tiles)
@@ -29,7 +29,7 @@ def tile_points(points: Floats, weights: Floats, order: Indices) -> tuple[Floats
     return tiles, masses
 
 
-@kernel
+@subroutine
 def order_by(labels: Indices, n_labels: int) -> Indices:
     """The stable order that sorts the labels. Tiles of like points let the fits skip distant components."""
     places, order = np.zeros(n_labels + 1, np.int64), np.zeros(len(labels), np.int64)

@@ -21,6 +21,8 @@ class JoinedSets(NamedTuple):
 
     points: Floats
     weights: Floats
+    masses: Floats
+    """The weights times the power of two that brings their set's heaviest between 1 and 2."""
     bounds: Indices
 
 
@@ -40,7 +42,7 @@ class SeparateFit(MixtureFit):
         learned: Arrays,
         weights: Weights = None,
     ) -> tuple[Mixtures, int]:
-        sets = _join(point_sets, weights)
+        sets = join_sets(point_sets, weights)
         shape, size = (len(point_sets), self.components), sets.points.shape[1]
         out = np.zeros(shape), np.zeros((*shape, size)), np.zeros((*shape, size, size))
         repairs = self._fit_all(sets, np.array(seeds, dtype=np.int64), out)
@@ -51,17 +53,18 @@ class SeparateFit(MixtureFit):
         """Fill one row of `out` for each set, and count the repaired fits."""
 
 
-def _join(point_sets: PointSets, weights: Weights) -> JoinedSets:
+def join_sets(point_sets: PointSets, weights: Weights) -> JoinedSets:
     """The sets without their points of no weight."""
     points = np.ascontiguousarray(np.concatenate(point_sets, dtype=np.float64))
     joined, bounds = np.ones(len(points)), np.cumsum([0, *map(len, point_sets)])
     for row, own in enumerate(() if weights is None else weights):
         if own is not None:
             joined[bounds[row] : bounds[row + 1]] = own
-    if joined.all():
-        return JoinedSets(points, joined, bounds)
+    if (joined == 1).all():
+        return JoinedSets(points, joined, joined, bounds)
     kept = np.flatnonzero(joined)
-    bounds = kept.searchsorted(bounds)
-    if (empty := np.diff(bounds) == 0).any():
-        raise InputError(f"weights[{empty.argmax()}] is 0 for every point, which leaves nothing to fit.")
-    return JoinedSets(points[kept], joined[kept], bounds)
+    points, joined, bounds = points[kept], joined[kept], kept.searchsorted(bounds)
+    if not (sizes := np.diff(bounds)).all():
+        raise InputError(f"weights[{sizes.argmin()}] is 0 for every point, which leaves nothing to fit.")
+    _, powers = np.frexp(np.maximum.reduceat(joined, bounds[:-1]))
+    return JoinedSets(points, joined, np.ldexp(joined, 1 - powers.repeat(sizes)), bounds)

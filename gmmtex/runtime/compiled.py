@@ -9,14 +9,12 @@ from numba import config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.sigutils import normalize_signature
-from numba.extending import register_jitable
 
+from gmmtex.runtime import subroutines
 from gmmtex.runtime.kernel_cache import KernelCache
+from gmmtex.runtime.rehearsal import start_rehearsals
 
 logger = logging.getLogger(__name__)
-
-inlined = register_jitable(forceinline=True, _nrt=False)
-"""For a helper in a hot loop: no call, and no counting of references to its arrays. It cannot allocate."""
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -26,6 +24,18 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     return function if config.DISABLE_JIT else _Kernel(function, _OPTIONS | options)
+
+
+def subroutine(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """For a function that only compiled code calls, with positional arguments. It compiles far sooner."""
+    if function is None:
+        return partial(subroutine, **options)
+    subroutines.register(function, _OPTIONS | options)
+    return function
+
+
+inlined = subroutine(forceinline=True, _nrt=False)
+"""For a helper in a hot loop: no call, and no counting of references to its arrays. It cannot allocate."""
 
 
 class _Kernel(CPUDispatcher):
@@ -56,3 +66,4 @@ class _Kernel(CPUDispatcher):
 @cache
 def _announce() -> None:
     logger.info("Compiling what this command needs. It takes some seconds, and is kept for next time.")
+    start_rehearsals()

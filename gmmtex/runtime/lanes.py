@@ -5,7 +5,8 @@ comparisons, which give a mask for `select`. A number may stand wherever lanes a
 No operation mixes lanes, except `any_lane` and `lane_sum`.
 
 A tile is a C-contiguous float64 array whose last axis is the lane: `load(tile, i)` reads its i-th run of
-`LANES` numbers. Nothing checks bounds. LLVM splits the vectors to fit AVX-512, AVX2, SSE or NEON.
+`LANES` numbers. Nothing checks bounds. A float32 tile gives lanes in single precision, which have the
+operators, `minimum`, `maximum` and `lane_sum` among themselves.
 """
 
 import math
@@ -17,11 +18,14 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
+from numba.core.registry import cpu_target
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from gmmtex.arrays import Floats, Indices
+from gmmtex.runtime.compiled import inlined, subroutine
 
-LANES = 16
+LANES = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+"""Two of AVX-512's registers or of AVX2's. Wider values overflow the registers and the L1 cache."""
 Lanes = Any
 """The annotation for lanes, which exist only in compiled code."""
 
@@ -33,15 +37,21 @@ _DOUBLES, _INTEGERS, _BITS = (
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"lanes({dtype})")
+        self.dtype = dtype
 
 
 class _MaskType(types.Type):
     pass
 
 
-_lanes, _mask = _LanesType("lanes"), _MaskType("mask")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+def _lanes_model(manager: Any, kind: _LanesType) -> Any:
+    return models.PrimitiveModel(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), LANES))
+
+
+_lanes, _mask = _LanesType(types.float64), _MaskType("mask")
+register_model(_LanesType)(_lanes_model)
 register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _BITS))
 
 
@@ -55,15 +65,20 @@ def _call(builder: Any, name: str, *args: Any, returns: Any = _DOUBLES) -> Any:
     return builder.call(function, args)
 
 
+def _lanes_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
+
+
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Code generation that calls `emit(builder, *vectors)`, with numbers copied to every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def vector(value: Any, kind: Any) -> Any:
-            if kind in (_lanes, _mask):
+            if isinstance(kind, _LanesType | _MaskType):
                 return value
-            number = context.cast(builder, value, kind, types.float64)
-            first = builder.insert_element(_DOUBLES(ir.Undefined), number, ir.IntType(32)(0))
+            lanes = _lanes_among(*signature.args, signature.return_type)
+            number, empty = context.cast(builder, value, kind, lanes.dtype), context.get_value_type(lanes)
+            first = builder.insert_element(empty(ir.Undefined), number, ir.IntType(32)(0))
             return _shuffle(builder, first, first, [0] * LANES)
 
         return emit(builder, *map(vector, args, signature.args))
@@ -72,11 +87,12 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _overload(symbol: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
-    """Give a binary operator its meaning where one side or both are lanes."""
+    """Give a binary operator its meaning where one side or both are lanes. By default so is the result."""
 
     def typer(x: Any, y: Any) -> Any:
-        fits = _lanes in (x, y) and all(isinstance(side, _LanesType | types.Number) for side in (x, y))
-        return result if fits else None
+        lanes = _lanes_among(x, y)
+        fits = lanes and all(side == lanes or isinstance(side, types.Number) for side in (x, y))
+        return (result or lanes) if fits else None
 
     type_callable(symbol)(lambda context: typer)
     for sides in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
@@ -93,7 +109,7 @@ def _comparison(sign: str) -> Callable[..., Any]:
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _symbol in getattr(operator, _name), getattr(operator, f"i{_name}"):
-        _overload(_symbol, _lanes, _arithmetic(_instruction))
+        _overload(_symbol, None, _arithmetic(_instruction))
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _overload(getattr(operator, _name), _mask, _comparison(_sign))
 for _symbol, _emit in (operator.neg, lambda b, x: b.fneg(x)), (abs, lambda b, x: _call(b, "fabs", x)):
@@ -107,7 +123,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, unit
 
 
 def _is_tile(kind: Any) -> bool:
-    return isinstance(kind, types.Array) and kind.dtype == types.float64 and kind.layout == "C"
+    return isinstance(kind, types.Array) and isinstance(kind.dtype, types.Float) and kind.layout == "C"
 
 
 @_intrinsic
@@ -115,9 +131,10 @@ def load(typing: Any, tile: Any, index: Any) -> Any:
     """The `index`-th run of `LANES` numbers in a tile."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, tile, *args), align=8)
+        unit = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, tile, args[0], args[1], unit), align=4)
 
-    return (_lanes(tile, types.intp), generate) if _is_tile(tile) else None
+    return (_LanesType(tile.dtype)(tile, types.intp), generate) if _is_tile(tile) else None
 
 
 @_intrinsic
@@ -125,15 +142,20 @@ def store(typing: Any, tile: Any, index: Any, value: Any) -> Any:
     """Write lanes where `load` reads them."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, tile, *args[:2]), align=8)
+        builder.store(args[2], _address(context, builder, tile, args[0], args[1], args[2].type), align=4)
 
-    return (types.void(tile, types.intp, _lanes), generate) if _is_tile(tile) else None
+    return (types.void(tile, types.intp, _LanesType(tile.dtype)), generate) if _is_tile(tile) else None
 
 
 @_intrinsic
 def splat(typing: Any, number: Any) -> Any:
     """The same number in every lane."""
     return _lanes(number), _lowering(lambda b, x: x)
+
+
+@_intrinsic
+def splat_single(typing: Any, number: Any) -> Any:
+    return _LanesType(types.float32)(number), _lowering(lambda b, x: x)
 
 
 @_intrinsic
@@ -155,13 +177,13 @@ def select(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 @_intrinsic
 def minimum(typing: Any, x: Any, y: Any) -> Any:
     """The smaller in each lane; `y` where either is NaN."""
-    return _lanes(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+    return _lanes_among(x, y)(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 
 
 @_intrinsic
 def maximum(typing: Any, x: Any, y: Any) -> Any:
     """The larger in each lane; `y` where either is NaN."""
-    return _lanes(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+    return _lanes_among(x, y)(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 
 
 @_intrinsic
@@ -175,14 +197,14 @@ def any_lane(typing: Any, mask: Any) -> Any:
 
 @_intrinsic
 def lane_sum(typing: Any, x: Any) -> Any:
-    """The sum over the lanes, added in the same order on every processor."""
+    """The sum over the lanes, added in halves."""
 
     def emit(builder: Any, x: Any) -> Any:
         while (half := x.type.count // 2) > 0:
             x = builder.fadd(*(_shuffle(builder, x, x, list(range(i, i + half))) for i in (0, half)))
         return builder.extract_element(x, ir.IntType(32)(0))
 
-    return types.float64(_lanes), _lowering(emit)
+    return x.dtype(x), _lowering(emit)
 
 
 # A whole number below 2^51, added to this, stands in the low bits of the sum.
@@ -218,7 +240,7 @@ _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _ATANH_SERIES = tuple(2 / k for k in range(21, 0, -2))
 
 
-@register_jitable(forceinline=True)
+@inlined
 def exp(x: Lanes) -> Lanes:
     """e^x to a few units in the last place; 0 below -708.7 and infinite above 709.4."""
     x = minimum(710.0, maximum(-709.0, x))
@@ -229,7 +251,7 @@ def exp(x: Lanes) -> Lanes:
     return series * power_of_two(k)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def log(x: Lanes) -> Lanes:
     """The logarithm to a few units in the last place, for x from 1e-307 to 1e307."""
     k = exponent(x * math.sqrt(2))
@@ -240,7 +262,7 @@ def log(x: Lanes) -> Lanes:
     return k * LOG_2 + series * ratio
 
 
-@register_jitable
+@subroutine
 def scratch(count: int) -> Floats:
     """A flat tile of `count` zero runs, aligned to a cache line."""
     room = np.zeros(count * LANES + 8)
@@ -285,11 +307,11 @@ def _gather_strip(typing: Any, table: Any, rows: Any, column: Any, tile: Any) ->
                 target = builder.gep(builder.bitcast(run, piece.as_pointer()), [index(first // _STRIP)])
                 builder.store(turned, target, align=8)
 
-    fits = _is_tile(table) and _is_tile(tile) and rows.dtype == types.int64
+    fits = _is_tile(table) and _is_tile(tile) and table.dtype == types.float64 and rows.dtype == types.int64
     return (types.void(table, rows, types.intp, tile), generate) if fits else None
 
 
-@register_jitable(_nrt=False)
+@subroutine(_nrt=False)
 def gather(table: Floats, rows: Indices, tile: Floats) -> None:
     """Fill a flat tile from a table (N, width): lane i gets the row `rows[i]`."""
     width = table.shape[1]

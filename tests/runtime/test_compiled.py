@@ -1,7 +1,10 @@
 import importlib
 import os
 import pickle
+import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -9,6 +12,7 @@ import pytest
 
 import gmmtex
 from gmmtex.runtime import compiled, kernel_cache
+from gmmtex.runtime.rehearsal import rehearsing
 
 CALLER = """
 from gmmtex.callee import value
@@ -105,3 +109,26 @@ def test_a_users_own_cached_function_is_stored_as_numba_stores_it(call, kernels,
     assert numba.njit(cache=True)(lambda: 7)() == 7
     assert len(list(tmp_path.glob("runtime_*/*lambda*.nb[ic]"))) == 2
     assert len(list(kernels.glob("*/*"))) == 1
+
+
+def test_rehearsals_start_only_when_something_must_be_compiled(call, tmp_path):
+    call()
+    for value, expected in (1, False), (2, True):
+        compiled._announce.cache_clear()
+        with rehearsing([partial(os.mkdir, tmp_path / "rehearsed")], processes=1):
+            call(value)
+            for _ in range(600 if expected else 5):
+                if not (tmp_path / "rehearsed").exists():
+                    time.sleep(0.05)
+        assert (tmp_path / "rehearsed").exists() == expected
+
+
+def test_kernels_are_right_on_a_processor_without_wide_vectors():
+    program = """
+import numpy as np, gmmtex
+pairs = np.load("kth-pairs.npz")
+a, b = (gmmtex.Mixtures(*(pairs[f"{k}_{s}"] for k in ("weights", "means", "covariances"))) for s in "ab")
+np.testing.assert_allclose(gmmtex.pairwise(a, b, order="sorted").diagonal(), pairs["distances"], rtol=1e-6)
+"""
+    generic, data = os.environ | {"NUMBA_CPU_NAME": "generic"}, Path(__file__).parents[1] / "data"
+    subprocess.run([sys.executable, "-c", program], env=generic, cwd=data, check=True)

@@ -7,6 +7,7 @@ from gmmtex.cli.tasks import Predictor, Request
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
 from gmmtex.estimators import model as classifier
+from gmmtex.estimators.rehearsal import compiling_ahead
 from gmmtex.estimators.stored_model import read_model, write_model
 from gmmtex.experiments.results import Results
 from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows, print_model
@@ -17,7 +18,8 @@ from gmmtex.runtime.workspace import Workspace
 
 def train(config: Config, work: Workspace, model: Path) -> None:
     training = config.dataset.read(config.demands(), work.n_jobs).for_training()
-    write_model(classifier.train(config, training, work), model)
+    with compiling_ahead(config, n_jobs=work.n_jobs):
+        write_model(classifier.train(config, training, work), model)
 
 
 def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:

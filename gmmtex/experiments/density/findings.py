@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-Table = tuple[Sequence[str], Sequence[Sequence[object]]]
-"""A header and its rows."""
+Rows = tuple[Sequence[str], Sequence[Sequence[object]]]
+"""A header, and the rows below it."""
 
 
 @dataclass(frozen=True)
 class Findings:
     """A summary for people with its caption, and tables and figures by the stems of their files."""
 
-    summary: Table
+    summary: Rows
     caption: str
-    tables: dict[str, Table]
+    tables: dict[str, Rows]
     figures: dict[str, Figure]
 
 
