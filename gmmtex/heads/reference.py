@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.measures.log_euclidean import products
 
 SAMPLED_ROWS = 64
 MOST_MEDIANS = 20
@@ -60,7 +59,7 @@ def typical_of(squared: Floats) -> float:
 def _squared(rows: Floats, others: Floats, squares: Floats) -> Floats:
     # BLAS halves its work for the product of an array with itself.
     is_same = rows.shape == others.shape and np.array_equal(rows, others)
-    squared = products(rows, rows if is_same else others)
+    squared = rows @ (rows if is_same else others).T
     squared *= -2
     squared += squares
     squared += np.vecdot(rows, rows)[:, None]
