@@ -5,20 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from gmmtex.arrays import Floats, Indices
+from gmmtex.arrays import Bools, Floats, Indices
 from gmmtex.heads.base import Head, Learned, Training, Views
 from gmmtex.heads.calibration import Scores
+from gmmtex.heads.novelty import novelty_of
+from gmmtex.heads.reference import Reference, typical_of
 
 FOLDS = 5
 
 
 @dataclass(frozen=True)
-class _State:
+class _Fit:
     estimator: Any
     n_classes: int
-    rows: Floats
-    """The training images' vectors, which give the novelty."""
     typical: float
+
+
+@dataclass(frozen=True)
+class _State:
+    fit: _Fit
+    reference: Reference
+    typical: float
+    labels: Indices
+
+    def scores(self, view: Floats, decision: Floats, excluded: Bools | None = None) -> Scores:
+        winners = decision.argmax(axis=1)
+        return Scores(
+            decision, novelty_of(view, self.reference, self.typical, winners, self.labels, excluded)
+        )
 
 
 class ScikitHead(Head):
@@ -39,8 +53,9 @@ class ScikitHead(Head):
 
         (name, view), labels, groups = next(iter(training.views.items())), training.labels, training.groups
         rows, held, n_classes = _rows(view), training.plan.held, int(labels.max()) + 1
-        state = self._fit(rows, labels, n_classes)
-        decision, novelty = np.zeros((len(rows), n_classes)), np.zeros(len(rows))
+        reference, decision = Reference.of(view, training.plan.gallery), np.zeros((len(rows), n_classes))
+        typical = typical_of(reference.between_mixtures(view[:1]))
+        state = _State(self._fit(rows, labels, n_classes), reference, typical, labels)
         n_folds = min([FOLDS, *(len(set(groups[labels == label])) for label in set(labels[held]))])
         folds = StratifiedGroupKFold(n_folds).split(held, labels[held], groups[held]) if len(held) else ()
         for _, fold in folds:
@@ -49,28 +64,28 @@ class ScikitHead(Head):
             own = rows[:, train] if view.ndim == 4 else rows
             try:
                 partial = self._fit(own[train], labels[train], n_classes)
-                decision[test], novelty[test] = self._scores(partial, own[test], view.ndim == 4)
+                decision[test] = self._decision(partial, own[test])
             except ValueError:  # too few images are left for it, so these count as misses
                 decision[test, labels[test]] = -1e-6
-        return Learned(state, {name: 1.0}, Scores(decision[held], novelty[held]))
+        return Learned(
+            state, {name: 1.0}, state.scores(view[held], decision[held], groups[held, None] == groups)
+        )
 
     def scores(self, state: _State, views: Views) -> Scores:
         view = next(iter(views.values()))
-        return self._scores(state, _rows(view), view.ndim == 4)
+        return state.scores(view, self._decision(state.fit, _rows(view)))
 
-    def _fit(self, rows: Floats, labels: Indices, n_classes: int) -> _State:
+    def _fit(self, rows: Floats, labels: Indices, n_classes: int) -> _Fit:
         from sklearn.base import clone
 
         typical = float(np.square(rows).mean()) or 1.0
         estimator = clone(self.estimator, safe=False)
         estimator.fit(self._input(rows, typical), labels)
-        return _State(estimator, n_classes, rows, typical)
+        return _Fit(estimator, n_classes, typical)
 
-    def _scores(self, state: _State, rows: Floats, are_distances: bool) -> Scores:
-        from sklearn.metrics import euclidean_distances
-
-        estimator, X = state.estimator, self._input(rows, state.typical)
-        decision, winners = np.zeros((len(X), state.n_classes)), (np.arange(len(X)), estimator.predict(X))
+    def _decision(self, fit: _Fit, rows: Floats) -> Floats:
+        estimator, X = fit.estimator, self._input(rows, fit.typical)
+        decision, winners = np.zeros((len(X), fit.n_classes)), (np.arange(len(X)), estimator.predict(X))
         if hasattr(estimator, "predict_proba"):
             decision[:, estimator.classes_] = estimator.predict_proba(X)
         elif hasattr(estimator, "decision_function"):
@@ -80,8 +95,7 @@ class ScikitHead(Head):
                 decision[:, estimator.classes_] = margins - margins.min(axis=1, keepdims=True)
         # The label is the estimator's own, also where its scores point elsewhere.
         decision[winners] = decision.max(axis=1) + (1e-6 if decision.any() else 1)
-        distances = rows if are_distances else euclidean_distances(rows, state.rows)
-        return Scores(decision, distances.min(axis=1))
+        return decision
 
     def _input(self, rows: Floats, typical: float) -> Floats:
         if self._setting("kernel") == "precomputed":

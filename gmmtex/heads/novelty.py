@@ -21,7 +21,7 @@ def novelty_of(
 
     Two images are as far apart as each one's mixtures are from their nearest in the other, so both must
     explain each other. The step is the squared distance between an image's successive zooms or regions.
-    It is small for noise, which lies near many textures but whose statistics pin it down to none of them.
+    It is small for noise, which looks the same at every zoom, and is otherwise near many fine textures.
     `excluded` (images, gallery) marks the pairs that do not count.
     """
     nearest, least = np.empty(len(view)), 1e-4 * typical
