@@ -15,7 +15,7 @@ CELLS_PER_KEY = 8
 
 
 class Partition:
-    """Items that are joined into groups. SciPy's connected components would double the time to start."""
+    """Items that are joined into groups. SciPy's takes a third of a second to import."""
 
     def __init__(self, size: int) -> None:
         self._parents = list(range(size))
