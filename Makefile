@@ -9,7 +9,7 @@ PIP := $(BIN)/python -m pip install --quiet --only-binary :all:
 install = $(PIP) --constraint requirements.lock --editable "$(1)" 2> .venv/locked.log || \
 	{ echo "The locked versions do not install here (.venv/locked.log). Taking others."; $(PIP) --editable "$(1)"; }
 
-.PHONY: demo test lint pytest smoke check-install test-lowest bench peers lock reproduce-table1 reproduce-measures \
+.PHONY: demo test lint pytest smoke check-install test-lowest bench lock reproduce-table1 reproduce-measures \
 	reproduce-records reproduce-ablation reproduce-confidence reproduce-density
 
 demo: .venv/base
@@ -57,7 +57,7 @@ reproduce-density: .venv/dev
 		$(GMMTEX) density $$name --out $(PUBLISHED)/density/$$name --overwrite || exit 1; \
 	done
 
-bench: .venv/peers
+bench: .venv/dev
 	$(BIN)/python -m scripts.bench --out $(PUBLISHED)/bench.md
 
 # Keeps the present versions. For newer ones: make lock UPGRADE=--upgrade
@@ -75,11 +75,3 @@ $(BIN)/python:
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(call install,$(DEVELOPMENT))
 	touch .venv/base $@
-
-# Further rivals for the benchmark and the table of records, DINOv2-small among them.
-peers: .venv/peers
-
-.venv/peers: .venv/dev
-	$(call install,.[peers])
-	$(BIN)/python -m pip install --quiet --no-deps gmm-gpu==0.2.8 # it asks for NumPy 1, and works with 2
-	touch $@

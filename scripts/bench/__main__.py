@@ -1,73 +1,86 @@
-"""Run the benchmarks and print one table: `python -m scripts.bench [SUITE]... [--out FILE]`."""
+"""Run benchmarks, and show each against its target: `python -m scripts.bench [SUITE]... [--out FILE]`."""
 
 import argparse
+import csv
 import os
 import platform
 import re
 import sys
+import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from scripts.bench.timing import Race, Row, rows_of
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
+from gmmtex.report.tables import markdown_table, write_csv
+from scripts.bench.timing import QUICK, Row, rows_of
 
 SUITES = (
-    "distance",
-    "fitting",
-    "measures",
-    "density",
-    "recipe",
-    "pretrained",
-    "commands",
-    "scale",
+    "classifier",
+    "paper",
+    "first_use",
     "segmentation",
     "flaws",
+    "pretrained",
+    "cores",
+    "scale",
+    "library",
 )
-HEADER = "| Work | gmmtex | Peer | Peer's time | Ratio | Target | Met |\n|---|--:|---|--:|--:|--:|---|"
+HEADER = ("Suite", "Work", "gmmtex", "Against", "Its time", "Ratio", "Processor")
 
 
-def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-def cells(row: Row) -> list[str]:
-    if isinstance(row, Race):
-        ratio = row.peer_seconds / row.seconds
-        figures = [duration(row.seconds), row.peer, duration(row.peer_seconds), f"{ratio:.1f}×"]
-        return [row.work, *figures, f"{row.target:g}×", "yes" if ratio >= row.target else "**no**"]
-    target, met = "", ""
-    if row.at_most is not None:
-        target, met = f"≤ {row.at_most:.3g}", "yes" if row.value <= row.at_most else "**no**"
-    if row.at_least is not None:
-        target, met = f"≥ {row.at_least:.3g}", "yes" if row.value >= row.at_least else "**no**"
-    return [row.work, f"{row.value:.3g} {row.unit}".strip(), "", "", "", target, met]
-
-
-def hardware() -> str:
-    details = Path("/proc/cpuinfo")
+def processor() -> str:
+    """Such as "AMD EPYC (znver3, AVX2), 2 cores"."""
+    details, features = Path("/proc/cpuinfo"), get_host_cpu_features()
     model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
-    processor = model[1] if model else platform.processor()
-    return f"{processor}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}"
+    vectors = "AVX-512" if features.get("avx512f") else "AVX2" if features.get("avx2") else platform.machine()
+    name = model[1] if model else platform.processor()
+    return f"{name} ({get_host_cpu_name()}, {vectors}), {os.cpu_count()} cores"
+
+
+def measure(suite: str) -> list[Row]:
+    """In a fresh process with an empty cache, so that no suite's threads or results reach another."""
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        os.environ["GMMTEX_CACHE"] = str(Path(scratch, "cache"))
+        return fresh.submit(rows_of, suite, Path(scratch)).result()
+
+
+def publish(suite: str, rows: list[Row], page: Path) -> None:
+    """Replace the suite's rows in the page, and in the CSV file beside it."""
+    table = page.with_suffix(".csv")
+    earlier = list(csv.reader(table.read_text("utf-8-sig").splitlines()))[1:] if table.exists() else []
+    new = [[suite, *row.cells(), processor()] for row in rows if row.published]
+    merged = [row for name in SUITES for row in (new if name == suite else earlier) if row[0] == name]
+    write_csv(table, HEADER, merged)
+    shown = markdown_table(HEADER[1:], [row[1:] for row in merged])
+    page.write_text(f"Measured by `make bench`.\n\n{shown}", "utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=SUITES, help=", ".join(SUITES))
-    parser.add_argument("--out", type=Path, help="also write the table to this file")
+    parser.add_argument("--out", type=Path, help="merge the rows into this Markdown table")
+    parser.add_argument("--quick", action="store_true", help="tiny inputs, to see that the suites run")
     arguments = parser.parse_args()
-    lines = [f"Measured by `make bench` on {hardware()}.", "", HEADER]
-    print(*lines, sep="\n")
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no suite is called {min(unknown)}")
+    os.environ[QUICK] = "1" if arguments.quick else ""
+    for limit in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":  # they would slow the peers
+        os.environ.pop(limit, None)
+    print(processor())
+    missed = 0
     for suite in arguments.suites:
-        # A fresh process for each suite, so that one's thread settings cannot slow another's peer.
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            rows = fresh.submit(rows_of, suite).result()
+        start, rows = time.monotonic(), measure(suite)
+        print(f"\n{suite} ({time.monotonic() - start:.0f} s)")
         for row in rows:
-            lines.append(f"| {' | '.join(cells(row))} |")
-            print(lines[-1], flush=True)
-    if arguments.out:
-        arguments.out.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    sys.exit(any("**no**" in line for line in lines))
+            verdict = f"target {row.goal}: {'met' if row.met else 'MISSED'}" if row.goal else ""
+            print(*filter(None, [*row.cells(), verdict]), sep=" | ", flush=True)
+            missed += not row.met
+        if arguments.out:
+            publish(suite, rows, arguments.out)
+    sys.exit(bool(missed) and not arguments.quick)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The flaw detector against DINOv2-small, and on images of up to 100 megapixels."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -13,24 +12,34 @@ from skimage import data
 from gmmtex import FlawDetector
 from gmmtex.arrays import Pixels
 from gmmtex.runtime.parallel import single_threaded
-from scripts.bench.timing import GMMTEX, Gauge, Race, Row, seconds_and_gigabytes, side_by_side
+from scripts.bench.scale import large_images
+from scripts.bench.timing import Gauge, Race, Row, side_by_side
 from scripts.flaws import ours
 from scripts.peers.detectors import nearest_patch
 
+SPECK = np.s_[3135:3137, 3134:3139]
+"""Ten pixels, where four tiles meet."""
 
-def rows() -> Iterator[Row]:
+
+def rows(scratch: Path) -> Iterator[Row]:
     good = [paper(256, seed) for seed in range(20)]
     if find_spec("transformers"):
         methods = partial(ours, None, good[:8]), partial(nearest_patch, "dinov2", good[:8])
         fitted = [method() for method in methods]
         with single_threaded():
             timed = {
-                "Training a flaw detector on 8 images": side_by_side(*methods, rounds=2),
+                "Training a flaw detector on 8 images": side_by_side(*methods, rounds=1),
                 "A heat map": side_by_side(*(partial(inspect, good[8]) for inspect in fitted)),
             }
         for work, (own, theirs) in timed.items():
-            yield Race(f"{work}, 256×256 in colour, one core", own, "DINOv2-small", theirs, 10)
-    yield from _large(FlawDetector().fit(good))
+            shown = work == "A heat map"
+            yield Race(f"{work}, 256×256 in colour, one core", own, "DINOv2-small", theirs, 10, shown)
+    FlawDetector().fit(good).save(scratch / "model")
+    yield from large_images("Finding flaws in", _speckled, scratch)
+    mask = np.asarray(cv2.imread(str(scratch / "maps/large_mask.png"), cv2.IMREAD_GRAYSCALE))
+    yield Gauge("A ten-pixel flaw there is missed", not mask[SPECK].any(), "", at_most=0, published=False)
+    mask[3100:3170, 3100:3170] = 0
+    yield Gauge("Flagged pixels elsewhere", np.count_nonzero(mask), "", published=False)
 
 
 def paper(side: int, seed: int) -> Pixels:
@@ -43,24 +52,7 @@ def paper(side: int, seed: int) -> Pixels:
     )
 
 
-def _large(detector: FlawDetector) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        model, large, maps = (Path(folder, name) for name in ("model", "large.bmp", "maps"))
-        detector.save(model)
-        seconds = []
-        for side in 5000, 10_000:
-            image = paper(side, 20)
-            image[3135:3137, 3134:3139] //= 2  # ten pixels, where four tiles meet
-            cv2.imwrite(str(large), image[..., ::-1])
-            taken, gigabytes = seconds_and_gigabytes(
-                [*GMMTEX, "predict", model, large, "--maps", maps, "--overwrite"]
-            )
-            seconds.append(taken)
-            yield Gauge(f"`predict --maps`, flaws in {side**2 // 10**6} megapixels in colour", taken, "s")
-        yield Gauge("The same, peak memory", gigabytes, "GB", at_most=2)
-        yield Gauge("Finding flaws: time for four times the area", seconds[1] / seconds[0], "×", at_most=5)
-        mask = np.asarray(cv2.imread(str(maps / "large_mask.png"), cv2.IMREAD_GRAYSCALE))
-        found = np.count_nonzero(mask[3135:3137, 3134:3139])
-        yield Gauge("Flagged pixels of a ten-pixel flaw in 100 megapixels", found, "", at_least=1)
-        mask[3100:3170, 3100:3170] = 0
-        yield Gauge("Flagged pixels elsewhere", np.count_nonzero(mask), "")
+def _speckled(side: int) -> Pixels:
+    image = paper(side, 20)
+    image[SPECK] //= 2
+    return image
