@@ -63,8 +63,10 @@ def run(
     config = _config_of(method, data, overrides or {})
     title = Path(method).stem if isinstance(method, str | Path) else _data_name(config)
     with _output(out, title, overwrite) as output:
-        results = run_config(config, Workspace(n_jobs, Cache.of(cache)), output and output.draft, title)
-    return Run(**dict(results), folder=output and output.folder)
+        results = run_config(
+            config, Workspace(n_jobs, Cache.of(cache)), output.draft if output else None, title
+        )
+    return Run(**dict(results), folder=output.folder if output else None)
 
 
 def compare(
@@ -96,8 +98,8 @@ def compare(
     """
     configs = variants_of(methods, data, overrides or {}, vary or {})
     with _output(out, "compare", overwrite) as output:
-        variants = compare_configs(configs, n_jobs, Cache.of(cache), output and output.draft)
-    return Comparison(variants, output and output.folder)
+        variants = compare_configs(configs, n_jobs, Cache.of(cache), output.draft if output else None)
+    return Comparison(variants, output.folder if output else None)
 
 
 def run_config(config: Config, work: Workspace, folder: Path | None, title: str) -> Results:

@@ -22,7 +22,8 @@ def show(
     from gmmtex.experiments.results import FILE_NAME, StoredResults
     from gmmtex.report.stored import print_stored_tables
 
-    if path.suffix in (".csv", ".md", ".tex", ".html") or (path.is_dir() and not (path / FILE_NAME).exists()):
+    is_for_reading = path.suffix in (".csv", ".md", ".tex", ".html", ".png", ".pdf")
+    if is_for_reading or (path.is_dir() and not (path / FILE_NAME).exists()):
         print_stored_tables(path)
     elif path.is_dir() or path.suffix == ".json":
         file = path / FILE_NAME if path.is_dir() else path

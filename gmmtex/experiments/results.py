@@ -78,8 +78,8 @@ class Protocol(BaseModel):
         tested = np.unique(np.concatenate([split.test for split in splits]))
         related = [split.test[np.isin(groups[split.test], groups[split.train])] for split in splits]
         return cls(
-            train=np.mean([len(split.train) for split in splits]),
-            test=np.mean([len(split.test) for split in splits]),
+            train=sum(len(split.train) for split in splits) / len(splits),
+            test=sum(len(split.test) for split in splits) / len(splits),
             images_tested=len(tested),
             groups_tested=len(np.unique(groups[tested])),
             related=len(np.unique(np.concatenate(related))),

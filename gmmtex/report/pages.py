@@ -26,6 +26,7 @@ def render(template: str, **values: Any) -> str:
 def _environment() -> Environment:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.optimized = False  # it costs more than one rendering saves
     environment.filters |= {
         "jpeg": _jpeg,
         "percent": percent,
