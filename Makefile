@@ -9,8 +9,8 @@ PIP := $(BIN)/python -m pip install --quiet --only-binary :all:
 install = $(PIP) --constraint requirements.lock --editable "$(1)" 2> .venv/locked.log || \
 	{ echo "The locked versions do not install here (.venv/locked.log). Taking others."; $(PIP) --editable "$(1)"; }
 
-.PHONY: demo test lint pytest smoke check-install test-lowest bench lock reproduce-table1 reproduce-measures \
-	reproduce-records reproduce-ablation reproduce-confidence reproduce-density
+.PHONY: demo test lint pytest smoke check-install test-lowest bench peers lock reproduce-table1 reproduce-measures \
+	reproduce-records reproduce-ablation reproduce-confidence reproduce-density reproduce-exploration pictures
 
 demo: .venv/base
 	$(GMMTEX) demo
@@ -57,8 +57,13 @@ reproduce-density: .venv/dev
 		$(GMMTEX) density $$name --out $(PUBLISHED)/density/$$name --overwrite || exit 1; \
 	done
 
+pictures: .venv/base
+	$(BIN)/python -m scripts.pictures
+
 bench: .venv/dev
 	$(BIN)/python -m scripts.bench --out $(PUBLISHED)/bench.md
+
+peers: .venv/dev
 
 # Keeps the present versions. For newer ones: make lock UPGRADE=--upgrade
 lock: .venv/dev

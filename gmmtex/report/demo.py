@@ -43,9 +43,8 @@ def write_demo(demo: Demo, folder: Path) -> dict[str, Results]:
 def segmentation_pictures(demo: Demo) -> dict[str, Pixels]:
     image, _, strokes = demo.mosaic
     colours = class_colours(int(strokes.max()))
-    drawn, found = (
-        label_overlay(image, labels.astype(int) - 1, colours) for labels in (strokes, demo.segmented)
-    )
+    drawn = label_overlay(image, strokes.astype(int) - 1, colours)
+    found = label_overlay(image, demo.segmented.astype(int) - 1, colours)
     return {
         "A mosaic of brick, grass and gravel": image,
         "Four strokes to learn from": drawn,
