@@ -99,16 +99,15 @@ class Picture:
         if not self.left_out:
             return thumbnail(self._prepared().pixels, None, self.shape, side)
         page, cleaned = self._read()
-        inside = cleaned.image.pixels
-        values = page.values / (self.levels.step or 1) if self.levels.kind != "bytes" else page.values
-        values = np.nan_to_num(values).clip(inside.min(), inside.max()).astype(inside.dtype)
         counts = np.zeros(self.shape, bool)
         counts[self.box] = True if cleaned.image.valid is None else cleaned.image.valid
-        if len(cleaned.hot[0]):
-            spots = np.zeros(self.shape, np.uint8)
-            spots[self.box][cleaned.hot] = 1
-            counts &= cv2.dilate(spots, np.ones((max(self.shape) // 32 | 1,) * 2, np.uint8)) == 0
-        return thumbnail(values, counts, self.shape, side)
+        reach = max(self.shape) // 64
+        for row, column in np.transpose(cleaned.hot) + cleaned.image.origin:
+            counts[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1] = False
+        inside, some = cleaned.image.pixels, (slice(None, None, max(self.shape) // 2048 + 1),) * 2
+        values = np.nan_to_num(page.values[some]) / np.float64(self.levels.step or 1)
+        values = values.clip(inside.min(), inside.max()).astype(inside.dtype)
+        return thumbnail(values, counts[some], self.shape, side)
 
     def _prepared(self) -> Image:
         return self.kept or _sized(self._read()[1].image, self.preparation)
