@@ -45,6 +45,12 @@ class EncoderState:
     identity: str = ""
     """The features' own, at training."""
 
+    def check(self, features: Features) -> None:
+        if features.identity != self.identity:
+            raise InputError(
+                "The network's weights have changed since training. Restore them, or train again."
+            )
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -60,10 +66,7 @@ class Encoder:
     @classmethod
     def of(cls, config: Config, state: EncoderState) -> Self:
         features = config.features.for_bands(state.pixel_format.bands)
-        if features.identity != state.identity:
-            raise InputError(
-                "The network's weights have changed since training. Restore them, or train again."
-            )
+        state.check(features)
         mixture = config.mixture.for_pairing() if config.measure.pairs_in_order else config.mixture
         seed = 0 if mixture.sample_size and features.reference_images else mixture.seed_in(config.splits.seed)
         return cls(config.regions, features, mixture, config.measure, seed, state)

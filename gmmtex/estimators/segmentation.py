@@ -38,6 +38,8 @@ KEPT_PIXELS = 7 * 10**6
 STEP, MARGIN = 1152, 256
 """Of tiles. Every grid of points, the blocks that place borders and the network's windows fit these."""
 
+FEW_CLASSES = 16
+"""With more, there is memory for one tile at a time."""
 LOST = (
     "All marks of %s lie on pixels that are left out, such as a border or a scale bar. "
     "To keep those pixels, set dataset.clean to false."
@@ -57,7 +59,6 @@ class Segmented(NamedTuple):
 class _Summary:
     classes: Classes
     n_images: int
-    features_identity: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,7 +68,6 @@ class SegmentationModel:
     encoder: WindowEncoder
     head: SegmentationHead
     n_images: int
-    features_identity: str
 
     @classmethod
     def fit(cls, config: Config, data: Labelled, work: Workspace) -> Self:
@@ -98,7 +98,7 @@ class SegmentationModel:
             head = SegmentationHead.fit(
                 pieces, map(partial(_piece, encoder), described(further)), counts, rng
             )
-        return cls(config, classes, encoder, head, len(data.pictures), encoder.features.identity)
+        return cls(config, classes, encoder, head, len(data.pictures))
 
     def demands(self, *, skip_bad: bool = False) -> Demands:
         return self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
@@ -111,14 +111,10 @@ class SegmentationModel:
         cache: Cache | None = None,
     ) -> Segmented:
         """`probabilities` is their type: float32, or uint8 for 0 to 255."""
-        if self.encoder.features.identity != self.features_identity:
-            raise InputError(
-                "The network's weights have changed since training. Restore them, or train again."
-            )
         image, n_classes = picture.image(self.encoder.state.pixel_format), len(self.classes.names)
         labels = np.empty(image.pixels.shape[:2], np.uint8)
         planes = None if probabilities is None else np.empty((n_classes, *labels.shape), probabilities)
-        tiles = tiles_of(labels.shape, STEP, MARGIN)
+        tiles, n_jobs = tiles_of(labels.shape, STEP, MARGIN), n_jobs if n_classes <= FEW_CLASSES else 1
         found = run_tasks(partial(self._tile, image, probabilities, cache), tiles, n_jobs=n_jobs, local=True)
         for tile, (own, odds) in zip(tiles, found, strict=True):
             labels[tile.inner] = own
@@ -137,7 +133,7 @@ class SegmentationModel:
 
     def write(self, path: Path) -> None:
         states = {
-            "summary": _Summary(self.classes, self.n_images, self.features_identity),
+            "summary": _Summary(self.classes, self.n_images),
             "encoder": self.encoder.state,
             "head": self.head,
         }
@@ -152,7 +148,7 @@ class SegmentationModel:
             config, summary = Config.parse(file.header["config"]), file.state("summary", _Summary)
             encoder = WindowEncoder.of(config, file.state("encoder", EncoderState))
             head = file.state("head", SegmentationHead)
-            return cls(config, summary.classes, encoder, head, summary.n_images, summary.features_identity)
+            return cls(config, summary.classes, encoder, head, summary.n_images)
 
     def _tile(
         self, image: Image, kind: DTypeLike | None, cache: Cache | None, tile: Tile
@@ -181,7 +177,7 @@ def _check_classes(names: list[str]) -> None:
 def _describe(
     encoder: WindowEncoder, renumbered: Indices, cache: Cache, cut: tuple[Any, Indices]
 ) -> tuple[Arrays, Indices]:
-    return encoder.describe(cut[0], cache), cv2.LUT(cut[1], renumbered)
+    return encoder.describe(cut[0], cache), np.asarray(cv2.LUT(cut[1], renumbered), np.uint8)
 
 
 def _piece(encoder: WindowEncoder, described: tuple[Arrays, Indices]) -> Piece:

@@ -71,18 +71,15 @@ class TextureSegmenter(MapEstimator):
     def score(self, X: Images, y: Images) -> float:
         """The share of the labelled pixels that get their label."""
         check_is_fitted(self)
-        data, right, total = _labelled(X, y, self.model_.demands(), self.n_jobs), 0, 0
+        data = _labelled(X, y, self.model_.demands(), self.n_jobs)
         known = {name: label for label, name in enumerate(self.model_.classes.names, 1)}
         expected = np.array([0, *(known.get(name, 255) for name in data.classes.names)], np.uint8)
-        for runs, found in zip(
-            data.labels, for_each(self.model_.segment, data.pictures, self.n_jobs), strict=True
-        ):
+        segmented, right, total = for_each(self.model_.segment, data.pictures, self.n_jobs), 0, 0
+        for runs, found in zip(data.labels, segmented, strict=True):
             truth = expected[runs.image()] * (found.labels > 0)
-            right, total = (
-                right + np.count_nonzero(truth[truth == found.labels]),
-                total + np.count_nonzero(truth),
-            )
-        return float(right / max(total, 1))
+            right += int(np.count_nonzero(truth[truth == found.labels]))
+            total += int(np.count_nonzero(truth))
+        return right / max(total, 1)
 
     @property
     def classes_(self) -> NDArray[Any]:

@@ -38,11 +38,12 @@ class WindowEncoder:
                 "Segmenting needs `features.kind: dense` or `dense-tokens`, and `mixture.fit: anchored`. "
                 "Leave both out of the config, or give the config `pretrained`."
             )
+        state.check(config.features)
         return cls(config.features.for_bands(state.pixel_format.bands), config.mixture, state)
 
     @classmethod
     def unfitted(cls, config: Config, pixel_format: PixelFormat) -> Self:
-        return cls.of(config, EncoderState(pixel_format, {}, {}))
+        return cls.of(config, EncoderState(pixel_format, {}, {}, config.features.identity))
 
     def fitted(self, described: Sequence[Arrays], rng: np.random.Generator) -> Self:
         """With anchors from these images' points."""
@@ -57,7 +58,7 @@ class WindowEncoder:
         further = [view for view in self.features.views if view not in OWN_VIEWS]
         if not further or cache is None:
             return self._planes(pixels, self.features.views)
-        key = Key.of(self.features, "features").add("planes", self.features.identity, pixels)
+        key = Key.of(self.features, "features").add("planes", self.state.identity, pixels)
         with _caching:
             found = cache.get(key)
         if found is None:

@@ -115,7 +115,7 @@ def evaluate_segmenter(config: Config, work: Workspace) -> SegmentationEvaluatio
     folds = min(FOLDS, collection.n_groups, int(np.bincount(collection.labels).max()))
     if config.splits.model_fields_set <= {"seed"} and collection.given_test is None and folds > 1:
         config = replace(config, splits=Splits(folds=folds, seed=config.splits.seed))
-    splits, tested = _splits(config, collection), []
+    splits, tested = _splits(config, collection), list[Tested]()
     for number, split in enumerate(tracked(splits, len(splits), "splits")):
         tested += _test(config, data, number, split, work)
     if not tested:

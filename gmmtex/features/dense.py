@@ -80,7 +80,7 @@ class Dense(Features):
         brightness = scales[0][:1]
         offset = brightness - _surrounding(brightness)
         contrast = np.sqrt(_surrounding(offset * offset) + NOISE**2)
-        planes = [brightness / 64 - 2]
+        planes: list[Floats] = [brightness / 64 - 2]
         for jets in scales:
             jets[1:] /= contrast
             maps = shape_of(jets).maps

@@ -33,7 +33,8 @@ def features_at(levels: Levels, rows: Indices, columns: Indices) -> Floats:
     # OpenCV takes fewer than 2¹⁵ points in a row, and at most 128 channels.
     x, y = (np.resize(at, sheet).astype(np.float32) for at in (columns, rows))
     for planes in levels:
-        x, y = x / 2, y / 2
+        x /= 2
+        y /= 2
         for some in slices(len(planes), 128):
             channels = cv2.transpose(planes[some].reshape(-1, planes[0].size)).reshape(*planes.shape[1:], -1)
             read = cv2.remap(channels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -90,7 +91,7 @@ class Perceptron:
         levels = [levels[0][:, ::2, ::2], *levels[1:]] if is_coarse else levels
         # The first layer is linear, so it meets each level at that level's own size.
         parts = np.split(self.hidden, np.cumsum([len(planes) for planes in levels])[:-1], axis=1)
-        units = projected(parts[-1], levels[-1]) + self.hidden_bias[:, None, None]
+        units: Floats = projected(parts[-1], levels[-1]) + self.hidden_bias[:, None, None]
         for part, planes in zip(parts[-2::-1], levels[-2::-1], strict=True):
             units = units if is_coarse and planes is levels[0] else enlarged(units, planes.shape[1:])
             units += projected(part, planes)
@@ -98,4 +99,7 @@ class Perceptron:
 
     def pixel_scores(self, scores: Floats, detail: Floats) -> Floats:
         """The scores at every pixel, which lets phases of a pixel or two through."""
-        return enlarged(scores, detail.shape[1:]) + np.einsum("cd,dyx->cyx", self.direct, detail)
+        found = enlarged(scores, detail.shape[1:])
+        for (label, band), weight in np.ndenumerate(self.direct):
+            found[label] += weight * detail[band]
+        return found

@@ -16,24 +16,28 @@ BLOCK = 32
 """Points each way that share their classes' Gaussians. Those come from five blocks each way."""
 BORDER_EVIDENCE, BORDER_AGREEMENT, BORDER_ROUNDS = 1.5, 16.0, 3
 PRIOR_POINTS = 20
+CERTAINTY = 4.0
+"""The nats that the neighbours' full agreement is worth in a probability. Mean field overstates it."""
 
 
 def smoothed(scores: Floats, stride: int, fine: Floats, smoothing: int) -> tuple[Floats, int]:
     """Each class's probability and its grid's stride, from logits at `stride` and the finest descriptors."""
-    beliefs, coarse = regions(scores, stride, smoothing), 2**smoothing
+    logits, coarse = regions(scores, stride, smoothing), 2**smoothing
     if smoothing == 1:
-        return beliefs, coarse
+        return softmax(logits * (CERTAINTY / AGREEMENT)), coarse
+    beliefs = softmax(logits)
     # Wide windows tell what a region is, but blur where it ends. Its finest descriptors tell that.
     likelihoods = _log_likelihoods(
         fine[fine.any(axis=(1, 2))], enlarged(beliefs, fine.shape[1:], coarse // 2)
     )
     evidence = BORDER_EVIDENCE * halved(_limited(likelihoods, 6), smoothing - 2)
     evidence += enlarged(np.log(blurred(beliefs, SIGMA / 2) + 1e-3), evidence.shape[1:])
-    return _mean_field(evidence, 2, BORDER_AGREEMENT, BORDER_ROUNDS), coarse // 2
+    logits = _mean_field(evidence, 2, BORDER_AGREEMENT, BORDER_ROUNDS)
+    return softmax(logits * (CERTAINTY / BORDER_AGREEMENT)), coarse // 2
 
 
 def regions(scores: Floats, stride: int, smoothing: int) -> Floats:
-    """Beliefs under a Potts prior, at the stride 2^smoothing."""
+    """Logits under a Potts prior, at the stride 2^smoothing."""
     evidence = halved(_limited(scores, MOST_EVIDENCE), smoothing - int(np.log2(stride)))
     return _mean_field(evidence, SIGMA, AGREEMENT, ROUNDS)
 
@@ -44,10 +48,10 @@ def _limited(scores: Floats, most: float) -> Floats:
 
 
 def _mean_field(evidence: Floats, sigma: float, agreement: float, rounds: int) -> Floats:
-    beliefs = softmax(blurred(evidence, sigma))
+    logits = blurred(evidence, sigma)
     for _ in range(rounds):
-        beliefs = softmax(evidence + agreement * blurred(beliefs, sigma))
-    return beliefs
+        logits = evidence + agreement * blurred(softmax(logits), sigma)
+    return logits
 
 
 def _log_likelihoods(fine: Floats, beliefs: Floats) -> Floats:

@@ -34,12 +34,12 @@ def grown(pieces: Sequence[Piece], n_classes: int) -> list[Piece] | None:
             _discriminant_scores(X, np.concatenate(reached, axis=None), n_classes), ends, axis=1
         )
         scores = [own.reshape(-1, *seed.shape) for own, seed in zip(logits, seeds, strict=True)]
-        beliefs = [regions(own, STRIDE, STRONGEST) for own in scores]
+        smooth = [regions(own, STRIDE, STRONGEST) for own in scores]
         if not turn:
-            kept = hits(beliefs, STRIDE, halves)
+            kept = hits(smooth, STRIDE, halves)
             if not all_survive(kept, total_counts(halves, n_classes)):
                 return None
-        reached = list(map(_reached, beliefs, seeds))
+        reached = list(map(_reached, smooth, seeds))
     return list(map(_with_regions, pieces, scores))
 
 
@@ -68,10 +68,10 @@ def _discriminant_scores(X: Floats, marks: Indices, n_classes: int) -> Floats:
     return slopes @ X.T + intercepts
 
 
-def _reached(beliefs: Floats, marks: Indices) -> Indices:
+def _reached(scores: Floats, marks: Indices) -> Indices:
     """The marks, extended over the connected regions of their own class."""
-    reached, believed = marks.copy(), np.where(marks > 0, marks, highest(beliefs) + 1)
-    for label in range(1, len(beliefs) + 1):
+    reached, believed = marks.copy(), np.where(marks > 0, marks, highest(scores) + 1)
+    for label in range(1, len(scores) + 1):
         count, parts = cv2.connectedComponents((believed == label).view(np.uint8), connectivity=4)
         reached[np.bincount(parts[marks == label], minlength=count).astype(bool).take(parts)] = label
     return reached

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,6 +63,10 @@ def test_evaluate_holds_out_whole_images(cli, tmp_path):
     assert "data:image/jpeg" in page
     assert str(tmp_path) not in page
     assert cli("show", "out").out.splitlines()[1:] == printed.splitlines()[1:-1]
+
+
+def test_the_first_stored_results_still_open(cli):
+    assert "mean IoU" in cli("show", Path(__file__).parents[1] / "data/formats/results-2-segment.json").out
 
 
 def test_nothing_is_learned_from_a_test_folder(cli, tmp_path):

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -117,6 +118,12 @@ def test_files_copies_order_and_threads_change_nothing(segmenter, tmp_path):
         )
     with pytest.raises(InputError, match="task `segment`"):
         TextureClassifier.load(tmp_path / "model")
+
+
+def test_the_first_stored_segmenter_still_gives_its_answers():
+    stored = Path(__file__).parents[1] / "data/formats"
+    [odds] = TextureSegmenter.load(stored / "model-2-segment.gmmtex").predict_proba([UNSEEN.image])
+    np.testing.assert_allclose(odds[::16, ::16], np.load(stored / "model-2-segment-answers.npy"), atol=0.01)
 
 
 def test_flat_tiny_and_colour_images_get_finite_answers(segmenter):

@@ -46,5 +46,5 @@ def test_a_segmenter_with_a_network_is_stored_and_read(tmp_path):
     transformers.AutoModel.from_config(transformers.ViTConfig(**sizes)).save_pretrained(tmp_path / "net")
     find_weights.cache_clear()
     with pytest.raises(InputError, match="weights have changed"):
-        TextureSegmenter.load(tmp_path / "model").predict([image])
+        TextureSegmenter.load(tmp_path / "model")
     assert TextureSegmenter("pretrained").to_config().features.views[-1] == "tokens"
