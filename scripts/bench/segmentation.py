@@ -14,7 +14,7 @@ from gmmtex.runtime.parallel import single_threaded
 from scripts.bench.scale import large_images
 from scripts.bench.timing import Race, Row, side_by_side, sized
 from scripts.peers.segmenters import dinov2, forest
-from scripts.segmentation import ours
+from scripts.segmentation import METHODS, Method
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -22,10 +22,10 @@ def rows(scratch: Path) -> Iterator[Row]:
     grey, _, strokes = (np.block([[a, b], [c, d]]) for a, b, c, d in quarters.swapaxes(0, 1))
     step = sized(1, 4)
     image, strokes = cv2.applyColorMap(grey[::step, ::step], cv2.COLORMAP_BONE), strokes[::step, ::step]
-    peers = {"scikit-image's forest": forest} | (
-        {"DINOv2-small": dinov2} if find_spec("transformers") else {}
-    )
-    methods = [partial(method, [image], [strokes]) for method in (partial(ours, None), *peers.values())]
+    peers: dict[str, Method] = {"scikit-image's forest": forest}
+    if find_spec("transformers"):
+        peers["DINOv2-small"] = dinov2
+    methods = [partial(method, [image], [strokes], 0) for method in (METHODS["default"][0], *peers.values())]
     fitted = [method() for method in methods]
     with single_threaded():
         timed = {
