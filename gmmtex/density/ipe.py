@@ -17,12 +17,20 @@ MOST_CELLS = 10_000_000
 def ipe(f: Any, g: Any, *, bounds: ArrayLike, n_intervals: int = 100) -> float:
     """Σ |P_f(ω) − P_g(ω)| over equal intervals ω within `bounds`, and the two half-lines beyond: 0 to 2.
 
-    `bounds` is (low, high), or one such pair per axis; the ω are then the cells of the product grid.
-    Each of `f` and `g` is an array of samples, or has a method `cell_probabilities` like a fitted
-    `GridMixture`. In one dimension it may also be a distribution function, anything with a method `cdf`
-    like SciPy's distributions, or a fitted scikit-learn `GaussianMixture`.
+    Parameters
+    ----------
+    f, g : samples, or a fitted GridMixture
+        In one dimension also a distribution function, anything with a method `cdf` like SciPy's
+        distributions, or a fitted scikit-learn `GaussianMixture`.
+    bounds : (low, high), or one such pair per axis
+        With several axes the ω are the cells of the product grid.
+    n_intervals : int, default=100
+        On each axis.
 
-    Raises InputError for bad bounds, too many cells, or an argument that is not a distribution.
+    Raises
+    ------
+    InputError
+        For bad bounds, too many cells, or an argument that is not a distribution.
     """
     pairs, count = as_bounds(bounds, None), as_count(n_intervals, "n_intervals")
     if count ** len(pairs) > MOST_CELLS or len(pairs) > 3:

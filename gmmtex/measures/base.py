@@ -11,7 +11,19 @@ from gmmtex.settings import Settings
 
 
 class Measure(Settings):
-    """A measure in two steps: work done once per mixture, then work done once per pair."""
+    """A measure in two steps: work done once per mixture, then work done once per pair.
+
+    A subclass gives `embed` and `between`, and its fields are its settings.
+
+    Examples
+    --------
+    >>> class BetweenMeans(Measure):
+    ...     def embed(self, mixtures, learned):
+    ...         return {"mean": np.einsum("nk,nki->ni", mixtures.weights, mixtures.means)}
+    ...
+    ...     def between(self, a, b):
+    ...         return cdist(a["mean"], b["mean"])
+    """
 
     learns: ClassVar[bool] = False
     """Whether `learn` must see training mixtures first."""

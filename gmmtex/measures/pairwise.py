@@ -22,14 +22,28 @@ def pairwise(
     n_jobs: int | None = -1,
     **options: Any,
 ) -> Floats:
-    """The measure from each mixture of `a` to each of `b`, (N, M); without `b`, among those of `a`.
+    """The measure from each mixture of `a` to each of `b`.
 
-    `measure` is a name, whose settings are the `options`; a ready `Measure`; or a function of two single
-    mixtures. A measure that learns is fitted on `b`, the training side, or else on `a`.
-    The result is the same for any `n_jobs`.
+    Parameters
+    ----------
+    a : Mixtures
+    b : Mixtures, optional
+        By default `a`. A measure that learns does so from this side.
+    measure : str, Measure or callable, default="spd"
+        A name, a ready measure, or a function of two single mixtures.
+    n_jobs : int, default=-1
+        Threads. The result does not depend on it.
+    **options
+        The named measure's settings, or `symmetric` for a function.
 
-    Raises `InputError` for an unknown measure or option, for mixtures that the measure cannot compare,
-    and for a value that is not finite.
+    Returns
+    -------
+    array of shape (N, M)
+
+    Raises
+    ------
+    InputError
+        For an unknown measure or option, mixtures that it cannot compare, or a value that is not finite.
     """
     chosen = _resolve(measure, options)
     training = a if b is None else b

@@ -15,9 +15,18 @@ from gmmtex.mixtures import checks, scikit
 class Mixtures:
     """N mixtures of K Gaussians in n dimensions. Immutable: it keeps read-only float64 copies.
 
-    Takes `weights` (N, K), `means` (N, K, n) and `covariances` (N, K, n, n). Raises `InputError`, naming the
-    index, for a wrong shape, a value that is not finite, weights that are not positive or do not sum to 1,
-    and a covariance that is not symmetric and positive definite. Rounding at float32's level is mended.
+    Parameters
+    ----------
+    weights : array of shape (N, K)
+        Positive, and summing to 1 for each mixture.
+    means : array of shape (N, K, n)
+    covariances : array of shape (N, K, n, n)
+        Symmetric and positive definite.
+
+    Raises
+    ------
+    InputError
+        Names the first index at fault. Rounding at float32's level is mended instead.
     """
 
     weights: Floats

@@ -26,10 +26,10 @@ class Blocks(MixtureFit):
         return Mixtures.unchecked(np.full(means.shape[:2], 1 / means.shape[1]), means, covariances), 0
 
     def _moments(self, points: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-        shares = np.ones(len(points)) if weights is None else weights.astype(float)
-        shares /= shares.sum()
-        mean = shares @ points
+        masses = np.ones(len(points)) if weights is None else weights.astype(float)
+        masses /= masses.sum()
+        mean = masses @ points
         offsets = (
-            ((points - mean) * np.sqrt(shares)[:, None]).reshape(len(points), -1, self.size).swapaxes(0, 1)
+            ((points - mean) * np.sqrt(masses)[:, None]).reshape(len(points), -1, self.size).swapaxes(0, 1)
         )
         return mean.reshape(-1, self.size), offsets.mT @ offsets + self.prior * np.eye(self.size)
