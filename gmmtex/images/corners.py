@@ -41,7 +41,7 @@ def _without_corners(is_black: Bools) -> Bools:
     marks, (height, width) = is_black.astype(np.uint8), is_black.shape
     for corner in (0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1):
         if marks[corner[::-1]] == 1:
-            cv2.floodFill(marks, None, corner, (2,))  # type: ignore[call-overload]
+            cv2.floodFill(marks, None, corner, (2,))
     valid = np.zeros_like(marks)
     if outlines := _outlines(marks != 2):
         cv2.drawContours(valid, [max(outlines, key=cv2.contourArea)], 0, (1,), cv2.FILLED)

@@ -35,13 +35,13 @@ def page_of(values: Values, *, alpha: bool = False, missing: Bools | None = None
     """`alpha` says that the last channel is opacity. Otherwise it is so only if it looks like a mask."""
     values = values[..., None] if values.ndim == 2 else values
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
-    valid = None if missing is None else ~np.atleast_3d(missing).any(axis=2)
+    valid = None if missing is None else np.asarray(~np.atleast_3d(missing).any(axis=2))
     if alpha or (values.shape[2] in (2, 4) and _is_mask(values[..., -1])):
         values, opacity = values[..., :-1], values[..., -1]
         # Some programs leave the whole channel at zero to mean opaque.
         valid = both(valid, opacity > 0) if opacity.any() else valid
     if values.dtype.kind == "f":
-        valid = both(valid, np.isfinite(values).all(axis=2))
+        valid = both(valid, np.asarray(np.isfinite(values).all(axis=2)))
     if values.shape[2] == 1 or (values.shape[2] == 3 and _is_grey(values[:1]) and _is_grey(values)):
         values = values[..., 0]  # one row has settled most colour images
     return Page(np.ascontiguousarray(values), both(valid, None))
@@ -65,7 +65,7 @@ def _is_mask(channel: Values) -> bool:
     at_peak = np.count_nonzero(channel == peak)
     if peak > 0 and at_peak == channel.size:
         return True
-    return peak in (1, 255, 65535) and at_peak >= 0.75 * np.count_nonzero(channel)
+    return bool(peak in (1, 255, 65535) and at_peak >= 0.75 * np.count_nonzero(channel))
 
 
 def _is_grey(values: Values) -> bool:
