@@ -77,7 +77,7 @@ class Surface:
     def masks(self) -> dict[Path, Path]:
         """By image, `ground_truth/<kind>/<name>_mask.*`, or `<name>_mask.*` beside it."""
         assert self.dataset.path
-        found, files = {}, {}
+        found, files = {}, dict[Path, Path]()
         for folder in {e.path.parent for e in self.tests} | {self.dataset.path / MASKS}:
             names = Walk().images(folder) if folder.is_dir() else ()
             files |= {(folder / name).with_suffix(""): folder / name for name in names}

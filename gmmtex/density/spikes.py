@@ -1,6 +1,9 @@
 """Values that fill much of an axis, such as the zeros of rainfall. They keep their mass where they are."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from gmmtex.arrays import Bools, Floats, Indices
 from gmmtex.density.gaussians import AxisGaussians
@@ -21,7 +24,8 @@ class Spikes:
         axes = enumerate([] if glimpse is None else glimpse)
         self.places = [layout.positions(_spikes(values), axis) for axis, values in axes]
         self.n_units, self.any = layout.n_units, any(map(len, self.places))
-        self.centres, self.counts = np.empty((0, len(layout.low))), np.empty(0)
+        self.centres: Floats = np.empty((0, len(layout.low)))
+        self.counts: NDArray[Any] = np.empty(0)
 
     def split(self, positions: Floats) -> tuple[Floats, Floats]:
         """The positions on no spike, and the others."""

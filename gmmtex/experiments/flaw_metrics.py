@@ -44,7 +44,9 @@ class PixelCounts:
             counts[0] += np.bincount(bins.ravel(), minlength=BINS)
             if mask is not None and regions is not None:
                 counts[1] += np.bincount(bins[mask[rows]], minlength=BINS)
-                counts[2] += np.bincount(bins[mask[rows]], shares[regions[rows][mask[rows]]], BINS)
+                counts[2] += np.bincount(
+                    bins[mask[rows]], shares.take(regions[rows][mask[rows]].astype(int)), BINS
+                )
         counts[0] -= counts[1]
         return cls(counts)
 

@@ -60,7 +60,7 @@ class Network:
         Each is scaled to about `side`² pixels with its proportions, or keeps its size if `side` is None.
         Three channels are RGB; any other number is averaged to grey.
         """
-        inputs, found = [self._prepare(image, side) for image in images], {}
+        inputs, found = [self._prepare(image, side) for image in images], dict[int, Tokens]()
         for shape in {pixels.shape for pixels in inputs}:
             alike = [i for i, pixels in enumerate(inputs) if pixels.shape == shape]
             for batch in slices(len(alike), max(1, BATCH_PIXELS // (shape[0] * shape[1]))):

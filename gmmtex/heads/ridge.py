@@ -90,6 +90,7 @@ def _low_rank(
     kernel_of: Callable[[Indices], Floats], targets: Floats, weights: Floats, plan: Plan, ridge: float
 ) -> Ridge:
     """(KᵀWK + ridge)α = KᵀWy for kernels K to the gallery, in bands, first without the held images."""
+    from scipy.linalg import cho_solve
     from scipy.linalg.blas import dsyrk
 
     n, n_classes = targets.shape[1:]
@@ -104,8 +105,8 @@ def _low_rank(
 
     def solve(matrix: Floats) -> Floats:
         # The second term keeps the matrix definite in spite of rounding.
-        root = _inverse_root(matrix, ridge * LOW_RANK_RIDGE + 1e-14 * normal.trace())
-        return root @ (root.T @ moments)
+        factor = _factor(matrix, ridge * LOW_RANK_RIDGE + 1e-14 * normal.trace())
+        return cho_solve((factor, True), moments, check_finite=False)
 
     others = np.setdiff1d(plan.rows, held)
     for band in slices(len(others), BAND // n + 1):
@@ -118,13 +119,20 @@ def _low_rank(
     return Ridge(solve(normal), values)
 
 
-def _inverse_root(matrix: Floats, diagonal: Floats | float) -> Floats:
-    """The upper triangular R with RRᵀ = (matrix + diagonal)⁻¹, in the place of the matrix.
+def _factor(matrix: Floats, diagonal: Floats | float) -> Floats:
+    """The lower Cholesky factor of matrix + diagonal, in the place of the matrix.
 
     Only the upper triangle is read. `LinAlgError` if the sum is not definite.
     """
-    from scipy.linalg import cholesky, get_lapack_funcs
+    from scipy.linalg import cholesky
 
     matrix[np.diag_indices_from(matrix)] += diagonal
-    factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+
+
+def _inverse_root(matrix: Floats, diagonal: Floats | float) -> Floats:
+    """The upper triangular R with RRᵀ = (matrix + diagonal)⁻¹, in the place of the matrix."""
+    from scipy.linalg import get_lapack_funcs
+
+    factor = _factor(matrix, diagonal)
     return get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0].T

@@ -56,7 +56,7 @@ def flaw_pictures(demo: Demo) -> list[tuple[str, Pixels]]:
     pictures = []
     for kind, image, heat in demo.inspected:
         verdict = "called flawed" if heat.max() > demo.threshold else "called good"
-        overlay = heat_overlay(*(resized(values, (SIDE, SIDE)) for values in (image, heat)), demo.threshold)
+        overlay = heat_overlay(resized(image, (SIDE, SIDE)), resized(heat, (SIDE, SIDE)), demo.threshold)
         pictures.append((f"{'No flaw' if kind == 'good' else f'A {kind}'}: {verdict}", overlay))
     return pictures
 

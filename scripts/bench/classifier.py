@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from gmmtex import TextureClassifier
 from scripts.bench.inputs import public_set
@@ -36,7 +37,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Gauge(f"{work}: peak memory", gigabytes, "GB", at_most=2)
 
     image = max(paths[0].parent.iterdir())
-    arrays = [cv2.imread(str(image), cv2.IMREAD_GRAYSCALE)]
+    arrays = [np.asarray(cv2.imread(str(image), cv2.IMREAD_GRAYSCALE))]
     seconds, peer_seconds = side_by_side(partial(classifier.predict, arrays), partial(dinov2(), arrays))
     yield Race("`TextureClassifier.predict`, one 640×480 array", seconds, "DINOv2-small", peer_seconds, 10)
     [seconds] = side_by_side(partial(run_process, [*GMMTEX, "predict", model, image]))

@@ -27,7 +27,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     }
     for task, (name, folder, new, protocol) in tasks.items():
         model, shared = scratch / f"{task}.gmmtex", [folder, "--task", task, "--no-cache", "--overwrite"]
-        commands = {
+        commands: dict[str, list[object]] = {
             "train": [*shared, "--out", model],
             "evaluate": [*shared, *protocol, "--out", scratch / "out"],
             "predict": [model, *new],

@@ -39,7 +39,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     mask = np.asarray(cv2.imread(str(scratch / "maps/large_mask.png"), cv2.IMREAD_GRAYSCALE))
     yield Gauge("A ten-pixel flaw there is missed", not mask[SPECK].any(), "", at_most=0, published=False)
     mask[3100:3170, 3100:3170] = 0
-    yield Gauge("Flagged pixels elsewhere", np.count_nonzero(mask), "", published=False)
+    yield Gauge("Flagged pixels elsewhere", int(np.count_nonzero(mask)), "", published=False)
 
 
 def paper(side: int, seed: int) -> Pixels:

@@ -33,9 +33,9 @@ def rows(scratch: Path) -> Iterator[Row]:
         work, ours = "`riemannian_mean`, 500 matrices of 16×16", partial(riemannian_mean, matrices)
         yield _race(work, ours, "pyRiemann", partial(mean_riemann, matrices))
         points = random_mixtures(0, 1, 8, 2).to_sklearn()[0].set_params(random_state=0).sample(100_000)[0]
-        work, ours = "`GridMixture.fit`, 100,000 points in the plane", partial(GridMixture().fit, points)
+        work, grid = "`GridMixture.fit`, 100,000 points in the plane", partial(GridMixture().fit, points)
         em = partial(GaussianMixture(10, random_state=0).fit, points)
-        yield _race(work, ours, "scikit-learn's EM, 10 components", em)
+        yield _race(work, grid, "scikit-learn's EM, 10 components", em)
 
 
 def _race(

@@ -18,7 +18,7 @@ def main(folder: str, per_class: str) -> None:
     labels = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
     batches = (paths[rows] for rows in slices(len(paths), BATCH))
     vectors = np.vstack(
-        [describe([cv2.imread(str(p), cv2.IMREAD_GRAYSCALE) for p in own]) for own in batches]
+        [describe([np.asarray(cv2.imread(str(p), cv2.IMREAD_GRAYSCALE)) for p in own]) for own in batches]
     )
     members, scores = [np.flatnonzero(labels == label) for label in np.unique(labels)], []
     for rng in map(np.random.default_rng, range(10)):

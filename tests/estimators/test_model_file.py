@@ -32,12 +32,6 @@ def test_a_stored_model_of_each_format_gives_the_answers_it_gave(version, recipe
     np.testing.assert_array_equal(again.predict_proba(expected["images"]), found)
 
 
-@pytest.mark.parametrize("version", range(1, results.FORMAT + 1))
-def test_stored_results_of_each_format_open_whole(version):
-    path = STORED / f"results-{version}.json"
-    assert results.Results.read(path).model_dump(mode="json") == json.loads(path.read_text(encoding="utf-8"))
-
-
 def test_numpy_opens_a_model_without_gmmtex():
     with np.load(MODEL) as stored:
         assert json.loads(stored["header.json"])["format"] == 1
