@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+import cv2
 import numpy as np
 from pydantic import Field
 
@@ -27,6 +28,8 @@ WINDOW = 1.5
 LEAST_SIDE = 96
 """An octave beyond the second is used if the training images are this many pixels wide in it."""
 MOST_OCTAVES = 4
+SMALL_SIDE = 160
+"""A narrower image has too few tokens to say where a flaw is, unless it is enlarged."""
 
 
 class Octaves(Features):
@@ -100,6 +103,8 @@ class OctaveTokens(Octaves):
     """Adds the view `tokens`: a pretrained network's unit vectors, from its middle block and its last."""
 
     network: str = DEFAULT_NETWORK
+    zoom: int | None = Field(default=None, ge=1, le=2)
+    """How much the network's input is enlarged. By default it is 2 for small training images."""
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -117,11 +122,21 @@ class OctaveTokens(Octaves):
     def identity(self) -> str:
         return find_weights(self.network).digest
 
+    def for_side(self, side: int) -> Self:
+        return (
+            super().for_side(side).model_copy(update={"zoom": self.zoom or (2 if side < SMALL_SIDE else 1)})
+        )
+
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
-        described = super().describe(pixels, views)
+        described = super().describe(pixels, views) if set(views) - {"tokens"} else {}
         if "tokens" in views:
-            depths = token_planes(load_network(self.network, [1 / 2, 1]), pixels)
-            described["tokens"] = [planar_map(planes, pixels.shape, TOKEN_STRIDE) for planes in depths]
+            zoom = self.zoom or 1
+            seen = pixels if pixels.shape[2:] == (3,) else to_grey(pixels)
+            seen = cv2.resize(seen, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+            depths = token_planes(load_network(self.network, [1 / 2, 1]), seen)
+            # A blend of tokens is shorter than each, and would seem more usual.
+            units = (planes / (np.linalg.norm(planes, axis=0) + 1e-9) for planes in depths)
+            described["tokens"] = [planar_map(planes, pixels.shape, TOKEN_STRIDE // zoom) for planes in units]
         return described
 
 
