@@ -14,6 +14,7 @@ from gmmtex.arrays import Floats, Indices, Pixels
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted, listed
+from gmmtex.estimators.encoder import EncoderState
 from gmmtex.estimators.flaw_encoder import FlawEncoder, quarters
 from gmmtex.estimators.model_file import ModelFile, write_model_file
 from gmmtex.estimators.streaming import for_each
@@ -21,7 +22,6 @@ from gmmtex.features.octaves import Octaves
 from gmmtex.heads.alarms import groups_needed, outliers, threshold_for
 from gmmtex.heads.flaws import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
 from gmmtex.images.pictures import Demands, Picture, pixel_format_of
-from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile
 from gmmtex.planes import enlarged
 from gmmtex.runtime.cache import Cache
@@ -43,11 +43,9 @@ Result = TypeVar("Result")
 class Training:
     """What the good images were like."""
 
-    pixel_format: PixelFormat
+    encoder: EncoderState
     side: int
     """The shorter side of a typical one."""
-    identity: str
-    """Of the network's weights, if the features have any."""
     n_images: int
     n_groups: int
     """Of those that set the threshold."""
@@ -89,7 +87,8 @@ class FlawModel:
         n_jobs, cache = work.n_jobs, None if cluster.get() or not work.cache.folder else work.cache
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
-        training = Training(pixel_format, side, config.features.identity, len(shapes), 0, [], np.inf)
+        state = EncoderState(pixel_format, {}, {}, config.features.identity)
+        training = Training(state, side, len(shapes), 0, [], np.inf)
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():
             learned, tested = _divide(good, areas)
@@ -146,7 +145,7 @@ class FlawModel:
         return _encoder(self.config, self.training, self.cache)
 
     def demands(self, *, skip_bad: bool = False) -> Demands:
-        return self.config.demands(skip_bad=skip_bad, pixel_format=self.training.pixel_format)
+        return self.config.demands(skip_bad=skip_bad, pixel_format=self.training.encoder.pixel_format)
 
     def inspect(
         self, pictures: Iterable[Picture], then: Callable[[Inspection], Result], n_jobs: int | None
@@ -190,10 +189,9 @@ class FlawModel:
 def _encoder(config: Config, training: Training, cache: Cache | None) -> FlawEncoder:
     if not isinstance(config.features, Octaves):
         raise InputError("features: flaws need `kind: octaves` or `octave-tokens`. Leave the section out.")
-    if config.features.identity != training.identity:
-        raise InputError("The network's weights have changed since training. Restore them, or train again.")
-    features = config.features.for_bands(training.pixel_format.bands).for_side(training.side)
-    return FlawEncoder(features, training.pixel_format, cache)
+    training.encoder.check(config.features)
+    features = config.features.for_bands(training.encoder.pixel_format.bands).for_side(training.side)
+    return FlawEncoder(features, training.encoder.pixel_format, cache)
 
 
 def _prepared_shape(picture: Picture) -> tuple[int, int]:

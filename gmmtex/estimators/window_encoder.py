@@ -1,6 +1,5 @@
 """From an image to the mixtures in windows round each of its points: describe, then pool."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,19 +9,18 @@ import numpy as np
 from gmmtex.arrays import Arrays, Pixels
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
+from gmmtex.estimators.cached_views import describe_cached
 from gmmtex.estimators.encoder import EncoderState
 from gmmtex.features.dense import Dense
 from gmmtex.heads.marks import Windows
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.mixtures.anchored import Anchored
 from gmmtex.mixtures.windows import window_mixtures
-from gmmtex.runtime.cache import Cache, Key
+from gmmtex.runtime.cache import Cache
 
 ANCHOR_POINTS = 64
 """Points to learn from, for each anchor."""
 OWN_VIEWS = Dense().views
-
-_caching = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -54,18 +52,9 @@ class WindowEncoder:
         return replace(self, state=replace(self.state, anchors={"local": anchors}))
 
     def describe(self, pixels: Pixels, cache: Cache | None = None) -> Arrays:
-        """Each view as planes. Only further views, such as a network's, cost more than reading them back."""
-        further = [view for view in self.features.views if view not in OWN_VIEWS]
-        if not further or cache is None:
-            return self._planes(pixels, self.features.views)
-        key = Key.of(self.features, "features").add("planes", self.state.identity, pixels)
-        with _caching:
-            found = cache.get(key)
-        if found is None:
-            found = self._planes(pixels, further)
-            with _caching:
-                cache.put(key, found)
-        return self._planes(pixels, OWN_VIEWS) | found
+        """Each view as planes."""
+        described = describe_cached(self.features, OWN_VIEWS, pixels, cache)
+        return {view: np.moveaxis(maps[0].descriptors, -1, 0) for view, maps in described.items()}
 
     def pool(self, described: Arrays) -> Windows:
         """A further view joins the windows that have its stride."""
@@ -74,7 +63,3 @@ class WindowEncoder:
             level = [level.shape[1:] for level in levels].index(planes.shape[1:])
             levels[level] = np.concatenate([levels[level], planes])
         return Windows(levels, described["fine"], described["detail"])
-
-    def _planes(self, pixels: Pixels, views: Sequence[str]) -> Arrays:
-        described = self.features.describe(pixels, views)
-        return {view: np.moveaxis(described[view][0].descriptors, -1, 0) for view in views}

@@ -187,8 +187,8 @@ def _surprises(mixtures: Sequence[Components], layers: Layers) -> list[Floats]:
 def _heat(layers: Layers, surprises: Sequence[Floats], baselines: Sequence[Baseline]) -> Floats:
     finest, total = layers[0], np.zeros(layers[0].valid.shape, np.float32)
     for layer, surprise, baseline in zip(layers, surprises, baselines, strict=True):
-        heat = baseline.heat(surprise, layer.rings)
-        heat = layer.weight * np.maximum(heat, heat / 4)  # a dull layer must not cancel a surprised one
+        # Cut off at 0, so that a dull layer does not cancel a surprised one.
+        heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings), 0)
         total += enlarged(heat[None], total.shape, layer.stride // finest.stride)[0]
     return total * finest.valid
 

@@ -37,8 +37,9 @@ def print_detector(model: FlawModel, path: Path) -> None:
 
 def prediction_row(model: FlawModel, maps: MapFolder | None, found: Inspection) -> tuple[str, float, bool]:
     """The image's row of the table. Its maps are written on the way."""
-    picture = found.picture
-    if picture.left_out and not model.config.dataset.crop:
+    picture, crop = found.picture, model.config.dataset.crop
+    is_as_asked = crop and picture.box == crop.box(*picture.shape) and ";" not in picture.left_out
+    if picture.left_out and not is_as_asked:
         logger.warning("Not inspected in %s: %s.", picture.name, picture.left_out)
     if maps:
         maps.write(picture, "overlay.jpg", _overlay(model, found))

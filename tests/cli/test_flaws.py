@@ -1,13 +1,15 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
-from gmmtex.datasets.flawed import write_flawed_set
+from gmmtex import FlawDetector
+from gmmtex.datasets.flawed import flawed_set, write_flawed_set
 
 
 @pytest.fixture
@@ -76,3 +78,10 @@ def test_unclear_requests_are_refused(cli, bricks, textures):
     assert "holds the sets bricks" in cli("train", ".", "--task", "flaws", "--out", "m", status=1).err
     assert "--task flaws" in cli("train", textures, "--false-alarms", "1%", "--out", "m", status=1).err
     assert "one split" in cli("evaluate", bricks, "--task", "flaws", "--folds", 3, status=1).err
+
+
+def test_the_first_stored_detector_and_results_still_open(cli):
+    stored = Path(__file__).parents[1] / "data/formats"
+    scores = FlawDetector.load(stored / "model-2-flaws.gmmtex").score_samples(flawed_set()[1])
+    np.testing.assert_allclose(scores, np.load(stored / "model-2-flaws-answers.npy"), atol=0.01)
+    assert "0 of 4" in cli("show", stored / "results-2-flaws.json").out
