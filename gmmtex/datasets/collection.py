@@ -118,6 +118,10 @@ class Collection:
         """Refuse a choice of training images that lacks a class."""
         counts = np.bincount(self.labels[training], minlength=len(self.classes))
         if lacking := [name for name, count in zip(self.classes, counts, strict=True) if not count]:
+            trained = {name.casefold(): name for name in self.classes if name not in lacking}
+            for name in lacking:
+                if twin := trained.get(name.casefold()):
+                    raise InputError(f"The classes {twin} and {name} differ only in case. Rename one.")
             raise InputError(
                 f"{chooser} has no training image of {listed(lacking)}. Add some, or name the classes to use "
                 "in dataset.classes. To learn from good images alone, pass --task flaws."

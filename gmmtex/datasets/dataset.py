@@ -78,7 +78,7 @@ class Dataset(Preparation):
         return collection
 
     def read_any(self, demands: Demands, n_jobs: int | None) -> Collection:
-        """Every image, with its class if all have one. Otherwise they are one class, with an empty name."""
+        """The images with their classes, if most have one. Otherwise all, as one class with an empty name."""
         listing = Listing.of(self._root())
         if not listing.entries:
             raise InputError(
@@ -88,7 +88,10 @@ class Dataset(Preparation):
             return self.read(demands, n_jobs)
         with suppress(InputError):
             labelled = self._labelled(replace(listing, left_out=dict(listing.left_out)), None)
-            if len(labelled.entries) == len(listing.entries) and len({e.label for e in labelled.entries}) > 1:
+            if (
+                2 * len(labelled.entries) > len(listing.entries)
+                and len({e.label for e in labelled.entries}) > 1
+            ):
                 listing = labelled
         entries = [
             replace(e, part="train", folders=e.folders if self.groups else ()) for e in listing.entries

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gmmtex.datasets.masks import find_masks
 from gmmtex.errors import counted
 from gmmtex.images.decoding import is_image
 from gmmtex.runtime.markers import DRAFT, MARKER, read_marker, unmarked_output
@@ -14,6 +15,7 @@ from gmmtex.runtime.markers import DRAFT, MARKER, read_marker, unmarked_output
 logger = logging.getLogger(__name__)
 
 SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+AS_MASKS = "as masks"
 NO_IMAGE = "of no known image type"
 
 LeftOut = dict[str, list[str]]
@@ -66,9 +68,15 @@ class Walk:
                 self.left_out[NO_IMAGE].append(path)
 
 
-def image_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """The files named, and the images at any depth of the folders named, as they are found."""
+def image_files(paths: Iterable[Path], *, with_masks: bool = False) -> Iterator[Path]:
+    """The files named, and the images at any depth of the folders named."""
     walk = Walk()
     for path in paths:
-        yield from (path / name for name in walk.images(path, with_own=True)) if path.is_dir() else [path]
+        if not path.is_dir():
+            yield path
+            continue
+        names = list(walk.images(path, with_own=True))
+        if masks := set() if with_masks else find_masks(path, names):
+            walk.left_out[AS_MASKS] += sorted(masks)
+        yield from (path / name for name in names if name not in masks)
     report_left_out(walk.left_out)

@@ -110,10 +110,24 @@ def classes_of(images: Sequence[LabelImage]) -> tuple[Classes, list[Runs]]:
     keys, runs = readings[by_colour]
     if len(keys) > SEGMENT_CLASSES:
         raise InputError(f"The label images hold {_too_many(len(keys))}.")
+    _check_binary_masks_agree(images, runs)
     classes = Classes([str(key) for key in keys], keys.tolist())
     if by_colour:
         classes = Classes([f"#{key:06x}" for key in keys], list(range(1, len(keys) + 1)), keys.tolist())
     return classes, [replace(own, values=np.searchsorted(keys, own.values, "right")) for own in runs]
+
+
+def _check_binary_masks_agree(images: Sequence[LabelImage], runs: Sequence[Runs]) -> None:
+    names = {
+        frozenset(own.areas()) - {UNLABELLED, 0}: image.name
+        for image, own in zip(images, runs, strict=True)
+        if 0 in own.values
+    }
+    one, full = frozenset({1}), frozenset({255})
+    if names.keys() - {frozenset()} == {one, full}:
+        raise InputError(
+            f"{names[one]} holds 0 and 1, but {names[full]} holds 0 and 255. Save all masks alike."
+        )
 
 
 def _sorted_areas(images: Sequence[Runs]) -> list[int]:
@@ -137,6 +151,8 @@ def _label_image(name: str, source: Source, number: int, page: Page, strokes: bo
         is_painted = page.values.dtype == np.uint8 and (isinstance(source, Path) or not is_grey)
         if is_painted and runs.values.max() >= LEAST_SHADE:
             runs = _without_blends(name, runs, page.values, codes)
+        if strokes and is_grey and 0.25 < np.mean(codes[::4, ::4] > 0) < 1 and not is_painted:
+            logger.warning("%s looks like a whole mask, but 0 is unlabelled. If 0 is a class, add 1.", name)
         if strokes:
             runs = _without_canvas(runs, 255 if is_grey else WHITE) if is_painted else runs.without([0])
         numbers, colours = (runs, _as_greys(runs) if is_painted else None) if is_grey else (None, runs)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from gmmtex.datasets.folders import LeftOut, Walk
+from gmmtex.datasets.folders import AS_MASKS, LeftOut, Walk
 from gmmtex.datasets.masks import find_masks
 from gmmtex.datasets.sheets import part_named
 from gmmtex.errors import InputError, listed, suggest
@@ -54,7 +54,7 @@ class Listing:
         names = list(walk.images(root))
         entries = [Entry(name, root / name, tuple(name.split("/")[:-1])) for name in names]
         listing, masks = cls(root, entries, walk.folders, dict(walk.left_out)), find_masks(root, names)
-        listing.leave_out("as masks", lambda entry: entry.name in masks)
+        listing.leave_out(AS_MASKS, lambda entry: entry.name in masks)
         spent = _folders_of([*walk.outputs, *masks]) - _folders_of([entry.name for entry in listing.entries])
         listing.folders = [folder for folder in walk.folders if folder not in spent]
         return listing

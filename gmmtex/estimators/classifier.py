@@ -96,7 +96,7 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train on images `X` with labels `y`. Images of one of `groups` are held out together."""
         named, given, config = named_images(X), column_or_1d(y), self.to_config()
-        for place, label in enumerate(given.tolist()):
+        for place, label in enumerate(np.asarray(y, object).ravel()):
             if label is None or label != label:
                 raise InputError(f"y[{place}] is {label}. Give each image a label, or leave it out.")
         check_classification_targets(given)

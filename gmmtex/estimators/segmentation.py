@@ -22,6 +22,7 @@ from gmmtex.estimators.pieces import Cutting, cuttings
 from gmmtex.estimators.window_encoder import WindowEncoder
 from gmmtex.heads.marks import Piece, class_counts
 from gmmtex.heads.segmentation import SegmentationHead
+from gmmtex.images.exposure import Exposure
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Demands, Picture, pixel_format_of
 from gmmtex.images.tiles import Tile, tiles_of
@@ -59,6 +60,7 @@ class Segmented(NamedTuple):
 class _Summary:
     classes: Classes
     n_images: int
+    exposure: Exposure | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +70,7 @@ class SegmentationModel:
     encoder: WindowEncoder
     head: SegmentationHead
     n_images: int
+    exposure: Exposure | None
 
     @classmethod
     def fit(cls, config: Config, data: Labelled, work: Workspace) -> Self:
@@ -98,7 +101,9 @@ class SegmentationModel:
             head = SegmentationHead.fit(
                 pieces, map(partial(_piece, encoder), described(further)), counts, rng
             )
-        return cls(config, classes, encoder, head, len(data.pictures))
+        return cls(
+            config, classes, encoder, head, len(data.pictures), Exposure.of(data.pictures, pixel_format)
+        )
 
     def demands(self, *, skip_bad: bool = False) -> Demands:
         return self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
@@ -112,6 +117,7 @@ class SegmentationModel:
     ) -> Segmented:
         """`probabilities` is their type: float32, or uint8 for 0 to 255."""
         image, n_classes = picture.image(self.encoder.state.pixel_format), len(self.classes.names)
+        image = self.exposure.matched(picture, image) if self.exposure else image
         labels = np.empty(image.pixels.shape[:2], np.uint8)
         planes = None if probabilities is None else np.empty((n_classes, *labels.shape), probabilities)
         tiles, n_jobs = tiles_of(labels.shape, STEP, MARGIN), n_jobs if n_classes <= FEW_CLASSES else 1
@@ -133,7 +139,7 @@ class SegmentationModel:
 
     def write(self, path: Path) -> None:
         states = {
-            "summary": _Summary(self.classes, self.n_images),
+            "summary": _Summary(self.classes, self.n_images, self.exposure),
             "encoder": self.encoder.state,
             "head": self.head,
         }
@@ -148,7 +154,7 @@ class SegmentationModel:
             config, summary = Config.parse(file.header["config"]), file.state("summary", _Summary)
             encoder = WindowEncoder.of(config, file.state("encoder", EncoderState))
             head = file.state("head", SegmentationHead)
-            return cls(config, summary.classes, encoder, head, summary.n_images)
+            return cls(config, summary.classes, encoder, head, summary.n_images, summary.exposure)
 
     def _tile(
         self, image: Image, kind: DTypeLike | None, cache: Cache | None, tile: Tile

@@ -157,6 +157,8 @@ def survey(
     if bad and not demands.skip_bad:
         lines = [f"  {name}: {reason}" for name, reason in list(bad.items())[:20]]
         remedy = "Mend or remove them, or pass --skip-bad (in a config, dataset.skip_bad) to leave them out."
+        if not all(isinstance(source, Path) for _, source in named):  # only Python gives others
+            remedy = "Mend or remove them."
         raise InputError("\n".join([f"{counted(len(bad), 'image')} cannot be used:", *lines, remedy]))
     if bad:
         logger.warning("Skipped %s: %s.", counted(len(bad), "unusable image"), listed(list(bad)))

@@ -20,7 +20,7 @@ def read(path):
 @pytest.mark.parametrize("command", ["table", "plane"])
 def test_comparisons_write_their_table_and_plots(command, tmp_path):
     assert "one-iteration" in run(f"{command} --targets 2 --samples 400", tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {"ipe.csv", "summary.md", "ipe.png", "fits.png"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"ipe.csv", "summary.md", "ipe.png", "fits.png"}
     rows = read(tmp_path / "ipe.csv")
     assert list(rows[0]) == ["method", "components", "width", "ipe", "seconds"]
     em = {row["components"]: float(row["ipe"]) for row in rows if row["method"] == "em"}

@@ -37,6 +37,7 @@ def test_loose_images_are_clustered_and_a_copy_and_an_outlier_are_shown(cli, sha
 
 def test_a_wrong_label_is_listed(cli, textures, tmp_path):
     mislabel(textures)
+    shutil.copy(textures / "grain/0.png", textures / "loose.png")
     cli("explore", textures, "--out", "out")
     doubted = [(r["path"], r["suggested"]) for r in rows_of(tmp_path / "out/images.csv") if r["suggested"]]
     assert doubted == [("blobs/stranger.png", "grain")]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import subprocess
 import sys
 
@@ -55,3 +56,10 @@ def test_an_empty_folder_gives_an_empty_table(cli, model, tmp_path):
 def test_long_work_reports_its_progress_to_a_log(cli, model, shared_textures, monkeypatch):
     monkeypatch.setattr(terminal, "LOG_SECONDS", 0)
     assert "images: 9 so far" in cli("predict", model, shared_textures).err
+
+
+def test_masks_beside_the_images_get_no_row(cli, model, textures):
+    shutil.copy(textures / "blobs/0.png", textures / "grain/0_mask.png")
+    printed = cli("predict", model, textures / "grain")
+    assert len(printed.out.splitlines()) == 1 + 6
+    assert "1 file as masks" in printed.err

@@ -157,3 +157,10 @@ def test_partners_are_found_by_name(tmp_path, caplog):
 def test_files_without_a_clear_partner_are_named(tmp_path, names, message):
     with pytest.raises(InputError, match=message):
         paired_files(folder(tmp_path, *names))
+
+
+def test_binary_masks_that_are_saved_in_two_ways_are_refused():
+    half = np.indices((20, 20))[0] // 10
+    masks = [read_label_images(f"mask{top}", half * top, strokes=False)[0] for top in (1, 255)]
+    with pytest.raises(InputError, match="mask1 holds 0 and 1, but mask255 holds 0 and 255"):
+        classes_of(masks)

@@ -151,5 +151,8 @@ def test_a_public_sets_classes_apply_only_to_a_copy_of_it(textures):
 def test_any_folder_is_read_with_its_classes_if_it_has_them(textures):
     assert Dataset(path=textures).read_any(demands(), 1).classes == CLASSES
     shutil.copy(textures / "grain/0.png", textures / "loose.png")
+    assert Dataset(path=textures).read_any(demands(), 1).classes == CLASSES
+    for path in textures.glob("[bs]*/*"):
+        path.rename(textures / f"{path.parent.name}-{path.name}")
     collection = Dataset(path=textures).read_any(demands(), 1)
     assert (collection.classes, len(collection.pictures), collection.n_groups) == ([""], 19, 18)

@@ -129,7 +129,8 @@ def test_what_is_no_list_of_images_is_named(fitted, X, message):
 
 
 @pytest.mark.parametrize(
-    "labels", [[np.nan, 1.0] * 6, np.array([np.nan, "oak"] * 6, object), [None, "oak"] * 6]
+    "labels",
+    [[np.nan, 1.0] * 6, np.array([np.nan, "oak"] * 6, object), [None, "oak"] * 6, [np.nan, "oak"] * 6],
 )
 def test_a_missing_label_is_named(labels):
     with pytest.raises(InputError, match=r"y\[0\] is .* label"):

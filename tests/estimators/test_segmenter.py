@@ -126,6 +126,19 @@ def test_the_first_stored_segmenter_still_gives_its_answers():
     np.testing.assert_allclose(odds[::16, ::16], np.load(stored / "model-2-segment-answers.npy"), atol=0.01)
 
 
+@pytest.mark.parametrize(("gain", "offset"), [(4, 0), (16, 20_000)])
+def test_another_bit_depth_or_offset_gives_the_same_regions(segmenter, gain, offset):
+    first, second, unseen = (made.image.astype(np.uint16) * gain + offset for made in (FIRST, SECOND, UNSEEN))
+    assert segmenter.score([unseen], [UNSEEN.truth]) > 0.9
+    deep = TextureSegmenter().fit([first, second], [FIRST.strokes, SECOND.strokes])
+    assert deep.score([UNSEEN.image], [UNSEEN.truth]) > 0.9
+
+
+def test_a_whole_mask_that_counts_from_0_is_questioned(caplog):
+    TextureSegmenter().fit([FIRST.image], [FIRST.truth - 1])
+    assert "If 0 is a class, add 1" in caplog.text
+
+
 def test_flat_tiny_and_colour_images_get_finite_answers(segmenter):
     tinted = np.dstack([UNSEEN.image, UNSEEN.image, UNSEEN.image // 2 + 60])
     for odds in segmenter.predict_proba([np.full((40, 40), 9, np.uint8), FIRST.image[:16, :17], tinted]):

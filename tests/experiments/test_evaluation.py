@@ -122,7 +122,7 @@ def test_other_test_images_leave_the_model_unchanged(paper_config, monkeypatch, 
     before, after = (
         evaluate(config, replace(collection, pictures=p)) for p in (collection.pictures, swapped)
     )
-    assert not np.array_equal(before.outcomes[0].confidences, after.outcomes[0].confidences)
+    assert not np.array_equal(before.outcomes[0].predicted, after.outcomes[0].predicted)
     first, second = (fingerprint(model.encoder.state, model.head.fitted_) for model in models)
     assert first == second
 
