@@ -50,7 +50,7 @@ def paired_files(root: Path, prefix: str = "") -> list[Pair]:
         images.setdefault(_key(path, folders["images"]), []).append(path)
     partners: dict[Path, Path] = {}
     orphans = []
-    for path in image_files([folders[kinds[0]]]):
+    for path in image_files([folders[kinds[0]]], with_masks=True):
         key = _key(path, folders[kinds[0]])
         if not (found := images.get(key) or images.get(ENDINGS.sub("", key, count=1))):
             orphans.append(name(path))
