@@ -39,7 +39,7 @@ ROWS = (
     ("ucmerced", 5, ""),
 )
 RECIPES = "default", "pretrained"
-PEERS = "DINOv2-small, linear", "DINOv2-small, kernel ridge", "LBP, kernel ridge"
+PEERS = "DINOv2-small, linear", "DINOv2-small, kernel ridge", "LBP, linear", "LBP, kernel ridge"
 HEADER = "Set", "Training images per class", *RECIPES, *PEERS, "Scattering (cited)"
 CAPTION = f"""Accuracy in % on all classes: mean ± sd over the same 10 seeded splits, from
 `make reproduce-records`. A recipe is bold where it beats every peer by the test of `gmmtex compare`, and a
@@ -61,13 +61,15 @@ def vectors_of(peer: Callable[[], Describe], collection: Collection) -> Floats:
 
 
 def peers_predictions(collection: Collection, splits: list[Split]) -> Iterator[tuple[str, list[Indices]]]:
-    labels = collection.labels
+    labels, x = collection.labels, vectors_of(lbp, collection)
+    candidates = {"LBP": [x, scale(x)]}
     if HAS_DINOV2:
         x = vectors_of(dinov2_tokens, collection)
-        yield PEERS[0], [linear_head().fit(x[s.train], labels[s.train]).predict(x[s.test]) for s in splits]
-        yield PEERS[1], [tuned_kernel_ridge([x, *np.hsplit(x, 2)], labels, s.train, s.test) for s in splits]
-    x = vectors_of(lbp, collection)
-    yield PEERS[2], [tuned_kernel_ridge([x, scale(x)], labels, s.train, s.test) for s in splits]
+        candidates["DINOv2-small"] = [x, *np.hsplit(x, 2)]
+    for peer, own in candidates.items():
+        fits = (linear_head().fit(own[0][s.train], labels[s.train]).predict(own[0][s.test]) for s in splits)
+        yield f"{peer}, linear", list(fits)
+        yield f"{peer}, kernel ridge", [tuned_kernel_ridge(own, labels, s.train, s.test) for s in splits]
 
 
 def cells(collection: Collection, train: int, work: Workspace) -> dict[str, str]:
