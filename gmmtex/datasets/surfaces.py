@@ -56,9 +56,9 @@ class Surface:
             training = [_labelled(entry) for entry in training]
             tests += [entry for entry in training if entry.label != GOOD]
             training = [entry for entry in training if entry.label == GOOD]
-        elif len(folders := sorted({e.folders[0] for e in training if e.folders})) > 1 and not dataset.groups:
+        elif len(folders := sorted({_place(entry) for entry in training})) > 1 and not dataset.groups:
             raise InputError(
-                f"Which of {listed(folders)} in {dataset.path} is good? Name that folder `good`. "
+                f"Which of {listed(folders)} in {dataset.path} is good? Put those in a folder named `good`. "
                 "If all are, pass --groups folder. To tell them apart, leave out --task."
             )
         if not training:
@@ -109,3 +109,7 @@ def _labelled(entry: Entry) -> Entry:
     return replace(
         entry, label=GOOD if GOOD_FOLDER.fullmatch(kind[0]) else kind[0], folders=entry.folders[1:]
     )
+
+
+def _place(entry: Entry) -> str:
+    return entry.folders[0] if entry.folders else "the loose images"

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -22,6 +23,7 @@ from gmmtex.features.octaves import Octaves
 from gmmtex.heads.alarms import groups_needed, outliers, threshold_for
 from gmmtex.heads.flaws import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
 from gmmtex.images.pictures import Demands, Picture, pixel_format_of
+from gmmtex.images.preparation import Guess
 from gmmtex.images.tiles import Tile
 from gmmtex.planes import enlarged
 from gmmtex.runtime.cache import Cache
@@ -52,6 +54,8 @@ class Training:
     suspects: list[str]
     """The ones that look flawed themselves."""
     threshold: float
+    guessed: tuple[Guess, ...] = ()
+    """See `usual_guesses`."""
 
 
 class Inspection(NamedTuple):
@@ -88,7 +92,7 @@ class FlawModel:
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
         state = EncoderState(pixel_format, {}, {}, config.features.identity)
-        training = Training(state, side, len(shapes), 0, [], np.inf)
+        training = Training(state, side, len(shapes), 0, [], np.inf, usual_guesses(good.pictures))
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():
             learned, tested = _divide(good, areas)
@@ -145,7 +149,8 @@ class FlawModel:
         return _encoder(self.config, self.training, self.cache)
 
     def demands(self, *, skip_bad: bool = False) -> Demands:
-        return self.config.demands(skip_bad=skip_bad, pixel_format=self.training.encoder.pixel_format)
+        demands = self.config.demands(skip_bad=skip_bad, pixel_format=self.training.encoder.pixel_format)
+        return inspecting(demands, self.training.guessed)
 
     def inspect(
         self, pictures: Iterable[Picture], then: Callable[[Inspection], Result], n_jobs: int | None
@@ -184,6 +189,20 @@ class FlawModel:
 
     def __repr__(self) -> str:
         return f"FlawModel({counted(self.training.n_images, 'good image')}, threshold={self.threshold:.3g})"
+
+
+def usual_guesses(good: Sequence[Picture]) -> tuple[Guess, ...]:
+    """The kinds of border and the like that a quarter or more of the good images have."""
+    counts = Counter(guess for picture in good for guess in picture.guessed)
+    return tuple(sorted(guess for guess, count in counts.items() if 4 * count >= len(good)))
+
+
+def inspecting(demands: Demands, usual: Sequence[Guess]) -> Demands:
+    """What looks like a border or missing data may be a chip or a glint, unless good images have it too."""
+    if not demands.preparation.clean:
+        return demands
+    hot = ["hot-pixels"] if demands.preparation.allows("hot-pixels") else []
+    return replace(demands, preparation=demands.preparation.model_copy(update={"clean": (*usual, *hot)}))
 
 
 def _encoder(config: Config, training: Training, cache: Cache | None) -> FlawEncoder:

@@ -17,7 +17,7 @@ from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.splits import Splits
 from gmmtex.datasets.surfaces import GOOD, Surface, read_mask
 from gmmtex.errors import InputError, counted, listed
-from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection
+from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection, inspecting, usual_guesses
 from gmmtex.experiments.flaw_metrics import BINS, PixelCounts, auroc
 from gmmtex.experiments.results import FORMAT, StoredResults
 from gmmtex.images.pictures import Picture, survey
@@ -119,13 +119,15 @@ def _read(config: Config, n_jobs: int | None) -> tuple[Collection, list[Verdict]
     good = surface.good(config.demands(), n_jobs)
     is_trained = _is_trained(good, config.splits, any(entry.label == GOOD for entry in surface.tests))
     named = [(entry.name, entry.path) for entry in surface.tests]
-    given, origins, skipped = survey(named, config.demands(), n_jobs=n_jobs)
+    training = good.take(np.flatnonzero(is_trained))
+    demands = inspecting(config.demands(), usual_guesses(training.pictures))
+    given, origins, skipped = survey(named, demands, n_jobs=n_jobs)
     masks, entries = surface.masks(), [surface.tests[origin] for origin in origins]
     tests = [Verdict(picture, GOOD, None) for picture in good.select(np.flatnonzero(~is_trained))]
     tests += [Verdict(p, entry.label, masks.get(entry.path)) for p, entry in zip(given, entries, strict=True)]
     if not tests:
         raise InputError("One good specimen leaves nothing to test on. Add others, or flawed images.")
-    training = replace(good.take(np.flatnonzero(is_trained)), skipped=good.skipped | skipped)
+    training = replace(training, skipped=good.skipped | skipped)
     return training, sorted(tests, key=lambda test: test.picture.name)
 
 

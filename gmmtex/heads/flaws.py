@@ -35,6 +35,8 @@ class FlawSettings(Settings):
     @field_validator("false_alarm_rate", mode="before")
     @classmethod
     def _read_percent(cls, given: object) -> object:
+        if str(given).replace(".", "", 1).isdecimal() and 0.5 < float(str(given)) <= 50:
+            raise ValueError(f"give a share, such as 0.05, or a percentage. Did you mean {given}%?")
         return float(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else given
 
 

@@ -14,7 +14,7 @@ from gmmtex.images.image import Box, Image
 from gmmtex.images.levels import Levels, kind_of, levels_of, narrowed
 from gmmtex.images.outliers import NOWHERE, Places, repair_hot_pixels, without_codes
 from gmmtex.images.page import Page, Values, both
-from gmmtex.images.preparation import Preparation
+from gmmtex.images.preparation import Guess, Preparation
 
 
 @dataclass(frozen=True)
@@ -25,29 +25,35 @@ class Cleaned:
     digest: str
     hot: Places
     left_out: str
+    guessed: tuple[Guess, ...]
+    """The kinds of area that were left out although the file did not mark them."""
 
 
 def clean(page: Page, preparation: Preparation) -> Cleaned:
     values, valid, kind = page.values, page.valid, kind_of(page.values)
-    if not preparation.clean and values.dtype.kind != "f":
+    guessed: list[Guess] = []
+    if preparation.clean is False and values.dtype.kind != "f":
         valid = None
-    if preparation.clean and kind != "bytes" and (valid is None or valid.any()):
-        valid = without_codes(values, valid)
+    if preparation.allows("codes") and kind != "bytes" and (valid is None or valid.any()):
+        marked, valid = valid, without_codes(values, valid)
+        guessed += ["codes"] if valid is not marked else []
     values, step = narrowed(values if valid is None else _zeroed(values, valid))
     digest = digest_of(values, valid)
     image = Image(values, valid)
     image = image.crop(preparation.crop.box(*values.shape[:2])) if preparation.crop else image
     image = _filled(image)
-    pixels, hot = image.pixels, NOWHERE
-    if preparation.clean:
-        image = image.crop(inside_borders(image.pixels))
-        if (valid := outside_black_corners(image.pixels)) is not None:
-            image = _filled(replace(image, valid=both(image.valid, valid)))
-        pixels, hot = repair_hot_pixels(image.pixels)
-    image = Image(np.ascontiguousarray(pixels), both(image.valid, None), image.origin)
-    return Cleaned(
-        image, levels_of(pixels, kind, step), digest, hot, _describe(image, values.shape, len(hot[0]))
+    if preparation.allows("borders"):
+        shape, image = image.pixels.shape, image.crop(inside_borders(image.pixels))
+        guessed += ["borders"] if image.pixels.shape != shape else []
+    if preparation.allows("corners") and (valid := outside_black_corners(image.pixels)) is not None:
+        image = _filled(replace(image, valid=both(image.valid, valid)))
+        guessed.append("corners")
+    pixels, hot = (
+        repair_hot_pixels(image.pixels) if preparation.allows("hot-pixels") else (image.pixels, NOWHERE)
     )
+    image = Image(np.ascontiguousarray(pixels), both(image.valid, None), image.origin)
+    left_out = _describe(image, values.shape, len(hot[0]))
+    return Cleaned(image, levels_of(pixels, kind, step), digest, hot, left_out, tuple(guessed))
 
 
 def digest_of(values: Values, valid: Bools | None = None) -> str:

@@ -21,7 +21,7 @@ from gmmtex.images.image import Box, Image
 from gmmtex.images.levels import Levels
 from gmmtex.images.page import Page, Values, check_area
 from gmmtex.images.pixel_format import PixelFormat, rescaled
-from gmmtex.images.preparation import Preparation
+from gmmtex.images.preparation import Guess, Preparation
 from gmmtex.runtime.parallel import run_tasks
 
 logger = logging.getLogger(__name__)
@@ -63,6 +63,7 @@ class Picture:
     sketch: Any
     """What the survey's `sketch` made of its pixels."""
     has_flat_region: bool
+    guessed: tuple[Guess, ...] = ()
 
     def image(self, pixel_format: PixelFormat) -> Image:
         """The prepared image."""
@@ -214,6 +215,7 @@ def _inspect(name: str, source: Source, page: Page, demands: Demands, sketch: Sk
         shape=page.values.shape[:2],
         box=cleaned.image.box,
         left_out=cleaned.left_out,
+        guessed=cleaned.guessed,
         levels=cleaned.levels,
         preparation=demands.preparation,
         kept=image,

@@ -1,6 +1,6 @@
 """What is done to every image before it is described, in training and in prediction alike."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -9,6 +9,8 @@ from gmmtex.images.image import Box
 from gmmtex.settings import Settings
 
 Side = Annotated[int, Field(ge=1, le=10_000)]
+
+Guess = Literal["borders", "corners", "codes", "hot-pixels"]
 
 
 class Crop(Settings):
@@ -29,8 +31,9 @@ class Preparation(Settings):
     """The steps apply in this order."""
 
     crop: Crop | None = None
-    clean: bool = True
-    """Whether to find and leave out borders, bars, transparent areas, no-data values and hot pixels."""
+    clean: bool | tuple[Guess, ...] = True
+    """Whether to find and leave out borders, bars, transparent areas, no-data values and hot pixels.
+    A list allows only those guesses, beside what the file itself marks."""
     scale: Annotated[float, Field(gt=0, le=16)] | None = None
     resize: tuple[Side, Side] | None = None
 
@@ -39,6 +42,9 @@ class Preparation(Settings):
         if self.scale and self.resize:
             raise ValueError("give `scale` or `resize`, not both.")
         return self
+
+    def allows(self, guess: Guess) -> bool:
+        return self.clean if isinstance(self.clean, bool) else guess in self.clean
 
     def size(self, height: int, width: int) -> tuple[int, int]:
         """The width and height that an image of this shape is given."""

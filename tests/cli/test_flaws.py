@@ -77,6 +77,11 @@ def test_unclear_requests_are_refused(cli, bricks, textures):
     assert "is good?" in cli("train", textures, "--task", "flaws", "--out", "m", status=1).err
     assert "holds the sets bricks" in cli("train", ".", "--task", "flaws", "--out", "m", status=1).err
     assert "--task flaws" in cli("train", textures, "--false-alarms", "1%", "--out", "m", status=1).err
+    assert "Did you mean 5%?" in cli("evaluate", bricks, "--task", "flaws", "--false-alarms", 5, status=1).err
+    shutil.copytree(bricks / "test/spot", bricks / "train/good/rejects")
+    assert (
+        "rejects, the loose images" in cli("evaluate", bricks / "train/good", "--task", "flaws", status=1).err
+    )
     assert "one split" in cli("evaluate", bricks, "--task", "flaws", "--folds", 3, status=1).err
 
 

@@ -115,6 +115,18 @@ def test_what_is_left_out_has_no_heat(bricks):
     assert heat.max() < detector.threshold_
 
 
+def test_a_band_or_a_glint_is_a_flaw_unless_good_images_have_it_too():
+    good = [paper(seed, (96, 96)) for seed in range(9)]
+    banded, deep = (
+        [np.pad(image, ((0, 20), (0, 0))) for image in good],
+        [image * np.uint16(16) for image in good],
+    )
+    assert FlawDetector().fit(good[1:]).predict([good[0], banded[0]]).tolist() == [1, -1]
+    assert not FlawDetector().fit(banded[1:]).heat_maps(banded[:1])[0][96:].any()
+    deep[0][30:50, 30:50] = 65535
+    assert FlawDetector().fit(deep[1:]).predict(deep[:1]) == -1
+
+
 def test_flat_and_tiny_images_give_finite_heat():
     flat = np.full((16, 19), 90, np.uint8)
     marked = flat.copy()
