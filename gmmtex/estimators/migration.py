@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from gmmtex.arrays import Arrays, Floats, nest
 from gmmtex.config.schema import Config
@@ -98,8 +99,8 @@ class Format1Head(Head):
             self.scores(groups["classifier"], self._views(X)),
             groups["calibration"],
         )
-        odds = np.exp(calibration["sharpness"] * (decision - decision.max(axis=1, keepdims=True)))
-        return Answers(odds / odds.sum(axis=1, keepdims=True), novelty > calibration["threshold"])
+        probabilities = softmax(calibration["sharpness"] * decision, axis=1)
+        return Answers(probabilities, novelty > calibration["threshold"])
 
     def write(self, path: Path) -> None:
         write_arrays(path, self.arrays, self.header)

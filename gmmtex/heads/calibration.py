@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from gmmtex.arrays import Bools, Floats, Indices
-from gmmtex.heads.softmax import fit_temperature, log_softmax
+from gmmtex.heads.softmax import fit_temperature
 
 FALSE_ALARMS = 0.05
 """The share of new images of each known class that the flag should mark."""
@@ -40,7 +41,7 @@ class Calibration:
 
     def probabilities(self, scores: Scores) -> Floats:
         """Each class's probability, (images, classes). The highest score has the highest."""
-        return np.exp(log_softmax(scores.decision / self.temperature))
+        return softmax(scores.decision / self.temperature, axis=1)
 
     def unfamiliar(self, scores: Scores) -> Bools:
         """Which images are more novel than nearly all held-out images of their winning class were."""

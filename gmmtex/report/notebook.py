@@ -11,7 +11,7 @@ from gmmtex.experiments.results import Results
 from gmmtex.report.comparison import note_on, table_of
 from gmmtex.report.pages import render
 from gmmtex.report.summary import basis, doubts, yardsticks
-from gmmtex.report.tables import percent
+from gmmtex.report.tables import percent, percent_range
 
 CLASSES_SHOWN = 30
 
@@ -49,8 +49,7 @@ class Run(Results):
         )
 
     def _headline(self) -> str:
-        interval = " to ".join(map(percent, self.interval or ()))
-        return f"{percent(self.accuracy.mean)}% accuracy, 95% interval {interval}"
+        return f"{percent(self.accuracy.mean)}% accuracy, 95% interval {percent_range(self.interval)}"
 
 
 class Comparison(Mapping[str, Variant]):

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from gmmtex.errors import counted
-from gmmtex.report.tables import percent
+from gmmtex.report.tables import percent, percent_range
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -30,6 +30,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "jpeg": _jpeg,
         "percent": percent,
+        "percent_range": percent_range,
         "counted": counted,
         "name": _name,
         "yaml": _yaml,

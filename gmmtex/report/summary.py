@@ -5,7 +5,7 @@ from typing import Any
 
 from gmmtex.errors import counted, listed
 from gmmtex.experiments.results import Results
-from gmmtex.report.tables import percent, print_table, printable
+from gmmtex.report.tables import percent, percent_range, print_table, printable
 
 FEW_GROUPS = 5
 NOTABLE_GAP = 0.05
@@ -17,7 +17,7 @@ def print_results(runs: Mapping[str, Results]) -> None:
     rows = []
     for title, run in runs.items():
         sizes = len(run.classes), run.data.images, run.data.groups or "", len(run.accuracy.splits)
-        rows.append([title, *sizes, run.accuracy, " to ".join(map(percent, run.interval or ()))])
+        rows.append([title, *sizes, run.accuracy, percent_range(run.interval)])
     print_table(header, rows)
     for title, run in runs.items():
         timed = f"{yardsticks(run)} It took {sum(run.seconds.values()):.1f} s."

@@ -1,6 +1,7 @@
 """Tables for terminals, Markdown, spreadsheets and LaTeX. Text stays text in each."""
 
 import csv
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
@@ -28,6 +29,15 @@ def shown_confidence(confidence: float) -> float:
 def percent(share: float) -> str:
     """To one place. Only a whole is 100.0."""
     return f"{min(100 * share, 99.9) if share < 1 else 100 * share:.1f}"
+
+
+def percent_range(interval: Sequence[float] | None) -> str:
+    """Rounded outwards, so that it holds its figure however that is rounded."""
+    if not interval:
+        return ""
+    return (
+        f"{math.floor(1000 * interval[0] + 1e-6) / 10:.1f} to {math.ceil(1000 * interval[1] - 1e-6) / 10:.1f}"
+    )
 
 
 def print_table(header: Sequence[str], rows: Rows) -> None:
