@@ -37,7 +37,7 @@ Rows below the second have the texture model alone too. Fisher vectors of 36 com
 embedding."""
 
 SEEDS, TRAIN, TEST, SIDE = 5, 8, 20, 256
-VIEWS_CAPTION = f"""Accuracy in % on made sets of two classes, by the trait that is the class: mean ± sd
+VIEWS_CAPTION = f"""Accuracy in % on synthetic sets of two classes, by the trait that is the class: mean ± sd
 over {SEEDS} seeds, from `make reproduce-ablation`. A class has {TRAIN} training and {TEST} test images of
 {SIDE}×{SIDE}, and every other trait varies at random. Chance is 50."""
 

@@ -64,11 +64,18 @@ class Collection:
         if emptied := [name for label, name in enumerate(classes) if label not in kept_labels]:
             raise InputError(f"No usable image is left in {listed(emptied)}. Mend them or remove the class.")
         pairs = find_duplicates([p.digest for p in pictures], sketches)
-        groups = connect(
-            len(order), pairs, [keys[i] for i in origins] if keys else (), origins if find_shots else ()
-        )
+        given = [keys[i] if keys else None for i in origins]
+        groups = connect(len(order), pairs, given, origins if find_shots else ())
         duplicates = [(pictures[i].name, pictures[j].name) for i, j in pairs]
-        _report(duplicates, [kept_labels[i] != kept_labels[j] for i, j in pairs])
+        news = [
+            (i, j)
+            for i, j in pairs
+            if given[i] is None or given[i] != given[j] or kept_labels[i] != kept_labels[j]
+        ]
+        _report(
+            [(pictures[i].name, pictures[j].name) for i, j in news],
+            [kept_labels[i] != kept_labels[j] for i, j in news],
+        )
         tested = np.array(given_test)[origins] if any(given_test) else None
         is_grouped = find_shots or bool(keys)
         return cls(pictures, kept_labels, classes, groups, duplicates, skipped, tested, is_grouped=is_grouped)
@@ -131,9 +138,7 @@ class Collection:
 def _report(duplicates: list[tuple[str, str]], are_crossing: list[bool]) -> None:
     names = [f"{first} = {second}" for first, second in duplicates]
     if names:
-        message = (
-            "Found %s of others, as copies or repeated shots, and keep them on one side of each split: %s."
-        )
+        message = "Found %s (copies or repeated shots). Each pair stays on one side of every split: %s."
         logger.info(message, counted(len(names), "duplicate"), listed(names, most=2))
     if crossing := [pair for pair, is_crossing in zip(names, are_crossing, strict=True) if is_crossing]:
         logger.warning(

@@ -1,4 +1,4 @@
-"""Made sets of two classes that differ in one trait, while every other trait varies at random."""
+"""Synthetic sets of two classes that differ in one trait, while every other trait varies at random."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-from gmmtex.report.tables import latex_table, markdown_table, print_table, write_csv
+from gmmtex.report.tables import latex_table, markdown_table, percent_range, print_table, write_csv
 from tests.textures import rows_of
 
 
@@ -14,3 +14,7 @@ def test_names_stay_text_in_latex_markdown_and_terminals(capsys):
     assert r"| a\|b \<i\> |" in markdown_table(["h"], [["a|b\n<i>"]])
     print_table(["h"], [["[bold]x[/nothing]\x1b[2J"]])
     assert r"[bold]x[/nothing]\x1b[2J" in capsys.readouterr().out
+
+
+def test_an_interval_is_rounded_outwards():
+    assert percent_range((0.99249, 0.99971)) == "99.2 to 100.0"
