@@ -180,9 +180,7 @@ class FlawModel:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        file = ModelFile.open(path)
-        if file.task != TASK:
-            raise InputError(f"{path} is a model for the task `{file.task}`. Give a flaw detector's model.")
+        file = ModelFile.open(path, TASK)
         with file.reading():
             config = Config.parse(file.header["config"])
             return cls(config, file.state("training", Training), file.state("head", GoodTexture))

@@ -41,8 +41,8 @@ class ModelFile:
     header: dict[str, Any]
 
     @classmethod
-    def open(cls, path: Path) -> "ModelFile":
-        """Reads only the header."""
+    def open(cls, path: Path, task: str | None = None) -> "ModelFile":
+        """Reads only the header. Refuses a model of another task than the one given."""
         if not path.is_file():
             raise InputError(f"{path} is not a file. Give a model that `gmmtex train` wrote.")
         if path.stat().st_size > MODEL_BYTES:
@@ -52,7 +52,9 @@ class ModelFile:
             check_format(path, int(header["format"]), FORMAT)
             if header["kind"] != KIND:
                 raise ValueError("another kind of file")
-        return cls(path, header)
+        if task not in (None, (file := cls(path, header)).task):
+            raise InputError(f"{path} is a model for the task `{file.task}`. Give one for `{task}`.")
+        return file
 
     @property
     def task(self) -> str:

@@ -147,9 +147,7 @@ class SegmentationModel:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        file = ModelFile.open(path)
-        if file.task != TASK:
-            raise InputError(f"{path} is a model for the task `{file.task}`. Give a segmenter's model.")
+        file = ModelFile.open(path, TASK)
         with file.reading():
             config, summary = Config.parse(file.header["config"]), file.state("summary", _Summary)
             encoder = WindowEncoder.of(config, file.state("encoder", EncoderState))

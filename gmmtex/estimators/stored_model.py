@@ -48,9 +48,7 @@ def write_model(model: Model, path: Path) -> None:
 
 def read_model(path: Path, *, examples: bool = True) -> Model:
     """Without its `examples`, a kernel model's size does not grow with the number of training images."""
-    file = ModelFile.open(path)
-    if file.task != TASK:
-        raise InputError(f"{path} is a model for the task `{file.task}`. Give a classifier's model.")
+    file = ModelFile.open(path, TASK)
     with file.reading():
         if file.header["format"] == 1:
             return from_format_1(path)
