@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from gmmtex.density.grid import GridMixture as GridMixture
     from gmmtex.density.ipe import ipe as ipe
     from gmmtex.errors import InputError as InputError
-    from gmmtex.estimators.classifier import TextureClassifier as TextureClassifier
-    from gmmtex.estimators.detector import FlawDetector as FlawDetector
-    from gmmtex.estimators.segmenter import TextureSegmenter as TextureSegmenter
+    from gmmtex.estimators.classify.estimator import TextureClassifier as TextureClassifier
+    from gmmtex.estimators.flaws.estimator import FlawDetector as FlawDetector
+    from gmmtex.estimators.segment.estimator import TextureSegmenter as TextureSegmenter
     from gmmtex.measures.pairwise import pairwise as pairwise
     from gmmtex.mixtures.batch import Mixtures as Mixtures
     from gmmtex.mixtures.fits import fit_mixtures as fit_mixtures
@@ -20,12 +20,12 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `gmmtex --help` loads neither numba nor scikit-learn.
 _HOMES = {
-    "FlawDetector": "estimators.detector",
+    "FlawDetector": "estimators.flaws.estimator",
     "GridMixture": "density.grid",
     "InputError": "errors",
     "Mixtures": "mixtures.batch",
-    "TextureClassifier": "estimators.classifier",
-    "TextureSegmenter": "estimators.segmenter",
+    "TextureClassifier": "estimators.classify.estimator",
+    "TextureSegmenter": "estimators.segment.estimator",
     "compare": "runner",
     "fit_mixtures": "mixtures.fits",
     "ipe": "density.ipe",

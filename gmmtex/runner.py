@@ -21,7 +21,7 @@ from gmmtex.runtime.storage import Output, output_folder
 from gmmtex.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
-    from gmmtex.estimators.classifier import TextureClassifier
+    from gmmtex.estimators.classify.estimator import TextureClassifier
 
 Method: TypeAlias = "str | Path | Mapping[str, Any] | TextureClassifier | None"
 
@@ -159,7 +159,7 @@ def _config_of(method: Any, data: str | Path | None, overrides: Overrides) -> Co
     overrides = overrides if data is None else {"dataset.path": Path(data), **overrides}
     if method is None or isinstance(method, str | Path | Mapping):
         return load_config(method, overrides)
-    from gmmtex.estimators.classifier import TextureClassifier  # loads scikit-learn
+    from gmmtex.estimators.classify.estimator import TextureClassifier  # loads scikit-learn
 
     if not isinstance(method, TextureClassifier):
         raise InputError(

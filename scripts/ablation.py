@@ -6,7 +6,7 @@ from gmmtex.cli.terminal import attach
 from gmmtex.config.files import load_config
 from gmmtex.datasets.catalogue import CATALOGUE
 from gmmtex.datasets.synthetic import TRAITS, made_set
-from gmmtex.estimators.classifier import TextureClassifier
+from gmmtex.estimators.classify.estimator import TextureClassifier
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.metrics import Accuracy
 from gmmtex.features.invariant import Invariant

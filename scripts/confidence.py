@@ -12,10 +12,10 @@ from gmmtex.cli.terminal import attach
 from gmmtex.config.files import load_config
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
+from gmmtex.estimators.classify.model import Model
 from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder
-from gmmtex.estimators.model import Model
 from gmmtex.images.pictures import survey
 from gmmtex.runtime.workspace import Workspace
 from scripts.published import TITLES, publish, read_set

@@ -10,7 +10,7 @@ from gmmtex.datasets.catalogue import CATALOGUE
 from gmmtex.datasets.download import provide
 from gmmtex.experiments.exploration import explore
 from gmmtex.experiments.metrics import Accuracy
-from gmmtex.heads.neighbours import Neighbours, label_doubts
+from gmmtex.heads.explore.neighbours import Neighbours, label_doubts
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.workspace import Workspace
 from scripts.published import publish

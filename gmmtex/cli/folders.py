@@ -184,7 +184,7 @@ def similar(
 ) -> None:
     """List the nearest training images, with a contact sheet."""
     from gmmtex.cli.jobs import job
-    from gmmtex.estimators.stored_model import read_model
+    from gmmtex.estimators.classify.stored import read_model
     from gmmtex.images.pictures import survey
     from gmmtex.report.model import write_similar
 

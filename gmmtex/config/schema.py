@@ -15,7 +15,7 @@ from gmmtex.errors import InputError, suggest
 from gmmtex.features.base import Features
 from gmmtex.features.regions import REGIONS
 from gmmtex.heads.base import Head
-from gmmtex.heads.flaws import FlawSettings
+from gmmtex.heads.flaws.head import FlawSettings
 from gmmtex.images.pictures import Demands
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.measures.base import Measure

@@ -45,8 +45,8 @@ class Demo:
 
 def run_demo(folder: Path, n_jobs: int | None, cache: Cache) -> Demo:
     """Also writes a folder for each task, `images`, `mosaics` and `surface`, to try the commands on."""
-    from gmmtex.estimators.detector import FlawDetector  # these load scikit-learn
-    from gmmtex.estimators.segmenter import TextureSegmenter
+    from gmmtex.estimators.flaws.estimator import FlawDetector  # these load scikit-learn
+    from gmmtex.estimators.segment.estimator import TextureSegmenter
 
     write_demo_set(folder / "images")
     write_mosaics(folder / "mosaics")

@@ -9,10 +9,10 @@ from gmmtex.arrays import Floats, Indices
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.splits import Split
+from gmmtex.estimators.classify.model import Model
 from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder, key_of
-from gmmtex.estimators.model import Model
 from gmmtex.estimators.rehearsal import compiling_ahead
 from gmmtex.runtime.parallel import run_tasks, single_threaded, thread_count
 from gmmtex.runtime.workspace import Workspace

@@ -9,8 +9,8 @@ from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted
 from gmmtex.estimators.encoding import encode, fit_encoder
-from gmmtex.heads.clusters import MAP_NEIGHBOURS, map_places, spectral_clusters
-from gmmtex.heads.neighbours import Neighbours, label_doubts, nearest_images, outlier_scores, reduced
+from gmmtex.heads.explore.clusters import MAP_NEIGHBOURS, map_places, spectral_clusters
+from gmmtex.heads.explore.neighbours import Neighbours, label_doubts, nearest_images, outlier_scores, reduced
 from gmmtex.runtime.parallel import single_threaded
 from gmmtex.runtime.workspace import Workspace
 

@@ -17,7 +17,7 @@ from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.splits import Splits
 from gmmtex.datasets.surfaces import GOOD, Surface, read_mask
 from gmmtex.errors import InputError, counted, listed
-from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection, inspecting, usual_guesses
+from gmmtex.estimators.flaws.model import TASK, FlawModel, Inspection, inspecting, usual_guesses
 from gmmtex.experiments.flaw_metrics import BINS, PixelCounts, auroc
 from gmmtex.experiments.results import FORMAT, StoredResults
 from gmmtex.images.pictures import Picture, survey

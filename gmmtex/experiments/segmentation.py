@@ -16,7 +16,7 @@ from gmmtex.datasets.label_images import Runs
 from gmmtex.datasets.labelled import Labelled, read_labelled
 from gmmtex.datasets.splits import Split, Splits
 from gmmtex.errors import InputError, listed
-from gmmtex.estimators.segmentation import TASK, SegmentationModel
+from gmmtex.estimators.segment.model import TASK, SegmentationModel
 from gmmtex.estimators.streaming import for_each
 from gmmtex.experiments.metrics import Accuracy
 from gmmtex.experiments.results import FORMAT, StoredResults

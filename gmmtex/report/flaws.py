@@ -10,7 +10,7 @@ import numpy as np
 from gmmtex.arrays import Pixels
 from gmmtex.datasets.surfaces import GOOD, read_mask
 from gmmtex.errors import counted
-from gmmtex.estimators.flaw_model import FlawModel, Inspection
+from gmmtex.estimators.flaws.model import FlawModel, Inspection
 from gmmtex.experiments.flaws import FlawEvaluation, FlawResults, Verdict
 from gmmtex.experiments.results import FILE_NAME
 from gmmtex.images.display import encode

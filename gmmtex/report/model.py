@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from gmmtex.errors import listed
+from gmmtex.estimators.classify.model import Model, Predictions
 from gmmtex.estimators.embedded import Embedded
-from gmmtex.estimators.model import Model, Predictions
 from gmmtex.images.pictures import Picture
 from gmmtex.report.pages import write_page
 from gmmtex.report.predictions import Skipped

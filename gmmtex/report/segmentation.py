@@ -9,7 +9,7 @@ import numpy as np
 from gmmtex.arrays import Indices, Pixels
 from gmmtex.datasets.label_images import Classes
 from gmmtex.errors import counted, listed
-from gmmtex.estimators.segmentation import SegmentationModel, Segmented
+from gmmtex.estimators.segment.model import SegmentationModel, Segmented
 from gmmtex.experiments.results import FILE_NAME
 from gmmtex.experiments.segmentation import (
     SegmentationEvaluation,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gmmtex.estimators.classifier import TextureClassifier
+from gmmtex.estimators.classify.estimator import TextureClassifier
 from scripts.bench.timing import Gauge, Row, side_by_side, sized
 from scripts.peers.classifiers import HAS_DINOV2, dinov2
 from scripts.published import read_set

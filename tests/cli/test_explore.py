@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gmmtex.config.files import load_config
 from gmmtex.experiments.exploration import explore
-from gmmtex.heads.neighbours import label_doubts
+from gmmtex.heads.explore.neighbours import label_doubts
 from gmmtex.runtime.workspace import Workspace
 from tests.samples import needs_data
 from tests.textures import mislabel, rows_of

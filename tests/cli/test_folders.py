@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gmmtex.estimators import model
+from gmmtex.estimators.classify import model
 from tests.textures import CLASSES, mislabel, results_in, rows_of, texture
 
 

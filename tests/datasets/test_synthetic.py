@@ -6,7 +6,7 @@ import pytest
 from gmmtex.config.files import load_config
 from gmmtex.datasets.synthetic import TRAITS, made_set
 from gmmtex.errors import InputError
-from gmmtex.estimators.classifier import TextureClassifier
+from gmmtex.estimators.classify.estimator import TextureClassifier
 from gmmtex.experiments.evaluation import evaluate
 from tests.samples import needs_data
 

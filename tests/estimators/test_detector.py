@@ -6,7 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from gmmtex import FlawDetector, InputError, TextureSegmenter
 from gmmtex.datasets.flawed import flawed_set, with_flaw, write_flawed_set
-from gmmtex.estimators import flaw_encoder, flaw_model
+from gmmtex.estimators.flaws import encoder as flaw_encoder
+from gmmtex.estimators.flaws import model as flaw_model
 from gmmtex.runtime.weights import find_weights
 
 FLAWS = ["spot", "scratch", "patch"]

@@ -9,7 +9,7 @@ import pytest
 from gmmtex import TextureClassifier
 from gmmtex.errors import InputError
 from gmmtex.estimators import model_file
-from gmmtex.estimators.stored_model import read_model
+from gmmtex.estimators.classify.stored import read_model
 from gmmtex.experiments import results
 from gmmtex.runtime.array_files import read_arrays, write_arrays
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from gmmtex import InputError, TextureClassifier, TextureSegmenter
 from gmmtex.datasets.mosaics import TEXTURES, mosaic
-from gmmtex.estimators import segmentation
+from gmmtex.estimators.segment import model as segmentation
 from tests.images.helpers import with_bar
 
 FIRST, SECOND, UNSEEN = mosaic(0), mosaic(1), mosaic(3)

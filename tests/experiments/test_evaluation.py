@@ -6,8 +6,8 @@ import pytest
 
 from gmmtex.config.files import load_config
 from gmmtex.estimators import embedded
+from gmmtex.estimators.classify.model import Model
 from gmmtex.estimators.encoder import Encoder
-from gmmtex.estimators.model import Model
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.table1 import METHODS
 from gmmtex.images.pictures import survey

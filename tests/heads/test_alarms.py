@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gmmtex.heads.alarms import groups_needed, outliers, peak_growth, threshold_for
+from gmmtex.heads.flaws.alarms import groups_needed, outliers, peak_growth, threshold_for
 
 
 @pytest.mark.parametrize(("rate", "count"), [(0.05, 6), (0.05, 19), (0.05, 59), (0.2, 9), (0.01, 30)])

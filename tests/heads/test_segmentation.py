@@ -5,8 +5,8 @@ from scipy.ndimage import map_coordinates
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
-from gmmtex.heads.perceptron import Perceptron, Sample, features_at
-from gmmtex.heads.smoothing import _log_likelihoods, smoothed
+from gmmtex.heads.segment.perceptron import Perceptron, Sample, features_at
+from gmmtex.heads.segment.smoothing import _log_likelihoods, smoothed
 from gmmtex.mixtures.anchored import Anchored
 from gmmtex.mixtures.windows import window_mixtures
 from gmmtex.planes import enlarged, highest

@@ -6,9 +6,9 @@ from pathlib import Path
 from gmmtex.cli.tasks import Predictor, Request
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
-from gmmtex.estimators import model as classifier
+from gmmtex.estimators.classify import model as classifier
+from gmmtex.estimators.classify.stored import read_model, write_model
 from gmmtex.estimators.rehearsal import compiling_ahead
-from gmmtex.estimators.stored_model import read_model, write_model
 from gmmtex.experiments.results import Results
 from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows, print_model
 from gmmtex.report.summary import print_results

@@ -7,7 +7,7 @@ from gmmtex.cli.tasks import Predictor, Request
 from gmmtex.cli.tasks.maps import rows_with_skipped
 from gmmtex.config.schema import Config
 from gmmtex.datasets.surfaces import Surface
-from gmmtex.estimators.flaw_model import FlawModel
+from gmmtex.estimators.flaws.model import FlawModel
 from gmmtex.experiments.flaws import FlawResults, evaluate_flaws
 from gmmtex.report import flaws as report
 from gmmtex.runtime.workspace import Workspace

@@ -10,7 +10,7 @@ from gmmtex.cli.tasks import Predictor, Request
 from gmmtex.cli.tasks.maps import rows_with_skipped
 from gmmtex.config.schema import Config
 from gmmtex.datasets.labelled import read_labelled
-from gmmtex.estimators.segmentation import SegmentationModel
+from gmmtex.estimators.segment.model import SegmentationModel
 from gmmtex.estimators.streaming import for_each
 from gmmtex.experiments.segmentation import SegmentationResults, evaluate_segmenter
 from gmmtex.images.pictures import Picture

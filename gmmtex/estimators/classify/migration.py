@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 from gmmtex.arrays import Arrays, Floats, nest
 from gmmtex.config.schema import Config
+from gmmtex.estimators.classify.examples import Examples
+from gmmtex.estimators.classify.model import Estimate, Model
 from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.encoder import Encoder, EncoderState
-from gmmtex.estimators.examples import Examples
-from gmmtex.estimators.model import Estimate, Model
 from gmmtex.features.invariant import Invariant
 from gmmtex.features.maps import Grid
 from gmmtex.heads.base import Answers, Head, Learned, Training, Views

@@ -7,11 +7,11 @@ from typing import Any
 from gmmtex.arrays import ByView
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
+from gmmtex.estimators.classify.examples import Examples
+from gmmtex.estimators.classify.migration import Format1Head, from_format_1
+from gmmtex.estimators.classify.model import Estimate, Model
 from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.encoder import Encoder, EncoderState
-from gmmtex.estimators.examples import Examples
-from gmmtex.estimators.migration import Format1Head, from_format_1
-from gmmtex.estimators.model import Estimate, Model
 from gmmtex.estimators.model_file import ModelFile, write_model_file
 from gmmtex.heads.base import Fitted
 

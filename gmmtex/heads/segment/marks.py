@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.perceptron import Levels, Sample, features_at
+from gmmtex.heads.segment.perceptron import Levels, Sample, features_at
 from gmmtex.planes import enlarged, highest
 
 BALANCE = 0.3

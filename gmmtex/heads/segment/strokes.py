@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.marks import Piece, all_survive, hits, thinned, total_counts
-from gmmtex.heads.perceptron import Levels, features_at, standardising
-from gmmtex.heads.smoothing import STRONGEST, regions, smoothed
+from gmmtex.heads.segment.marks import Piece, all_survive, hits, thinned, total_counts
+from gmmtex.heads.segment.perceptron import Levels, features_at, standardising
+from gmmtex.heads.segment.smoothing import STRONGEST, regions, smoothed
 from gmmtex.planes import enlarged, highest
 
 ROUNDS = 3

@@ -12,7 +12,7 @@ from gmmtex.errors import InputError
 from gmmtex.estimators.cached_views import describe_cached
 from gmmtex.estimators.encoder import EncoderState
 from gmmtex.features.dense import Dense
-from gmmtex.heads.marks import Windows
+from gmmtex.heads.segment.marks import Windows
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.mixtures.anchored import Anchored
 from gmmtex.mixtures.windows import window_mixtures

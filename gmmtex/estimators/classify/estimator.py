@@ -18,9 +18,9 @@ from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
 from gmmtex.estimators.base import ConfigSource, Images, TextureEstimator, named_images
+from gmmtex.estimators.classify.model import Named, Predictions, in_chunks, train
+from gmmtex.estimators.classify.stored import read_model, write_model
 from gmmtex.estimators.encoder import Encoder
-from gmmtex.estimators.model import Named, Predictions, in_chunks, train
-from gmmtex.estimators.stored_model import read_model, write_model
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import survey
 from gmmtex.measures.log_euclidean import LogEuclidean

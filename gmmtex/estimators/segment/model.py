@@ -18,10 +18,10 @@ from gmmtex.datasets.labelled import Labelled
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.encoder import EncoderState
 from gmmtex.estimators.model_file import ModelFile, write_model_file
-from gmmtex.estimators.pieces import Cutting, cuttings
-from gmmtex.estimators.window_encoder import WindowEncoder
-from gmmtex.heads.marks import Piece, class_counts
-from gmmtex.heads.segmentation import SegmentationHead
+from gmmtex.estimators.segment.encoder import WindowEncoder
+from gmmtex.estimators.segment.pieces import Cutting, cuttings
+from gmmtex.heads.segment.head import SegmentationHead
+from gmmtex.heads.segment.marks import Piece, class_counts
 from gmmtex.images.exposure import Exposure
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Demands, Picture, pixel_format_of

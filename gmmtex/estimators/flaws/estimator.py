@@ -13,7 +13,7 @@ from gmmtex.arrays import Floats, Indices
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted
 from gmmtex.estimators.base import ConfigSource, Images, MapEstimator, named_images
-from gmmtex.estimators.flaw_model import TASK, FlawModel, Inspection
+from gmmtex.estimators.flaws.model import TASK, FlawModel, Inspection
 from gmmtex.estimators.streaming import pictures_of
 from gmmtex.runtime.workspace import Workspace
 

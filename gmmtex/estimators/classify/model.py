@@ -14,10 +14,10 @@ from gmmtex.arrays import Bools, ByView, Floats, chunks, slices
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted, listed
+from gmmtex.estimators.classify.examples import Examples
 from gmmtex.estimators.embedded import Embedded
 from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder
-from gmmtex.estimators.examples import Examples
 from gmmtex.heads.base import Answers, Head
 from gmmtex.heads.gallery import MOST_HELD
 from gmmtex.images.pictures import Picture, Source, survey

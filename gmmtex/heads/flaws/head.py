@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from gmmtex.arrays import Bools, Floats, Indices
-from gmmtex.heads.alarms import doubtful, outliers, peak_growth
-from gmmtex.heads.surprise import Baseline, Components
+from gmmtex.heads.flaws.alarms import doubtful, outliers, peak_growth
+from gmmtex.heads.flaws.surprise import Baseline, Components
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.planes import enlarged
 from gmmtex.runtime.parallel import run_tasks

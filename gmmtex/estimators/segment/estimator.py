@@ -13,7 +13,7 @@ from gmmtex.datasets.label_images import read_label_images
 from gmmtex.datasets.labelled import Labelled
 from gmmtex.errors import InputError, counted
 from gmmtex.estimators.base import Images, MapEstimator, named_images
-from gmmtex.estimators.segmentation import TASK, SegmentationModel, Segmented
+from gmmtex.estimators.segment.model import TASK, SegmentationModel, Segmented
 from gmmtex.estimators.streaming import for_each, pictures_of
 from gmmtex.images.pictures import Demands, survey
 from gmmtex.runtime.workspace import Workspace

@@ -10,7 +10,7 @@ import numpy as np
 from gmmtex.arrays import Indices, Pixels
 from gmmtex.datasets.labelled import Labelled
 from gmmtex.datasets.mosaics import cells, pieced
-from gmmtex.heads.marks import class_counts
+from gmmtex.heads.segment.marks import class_counts
 from gmmtex.images.image import Image
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile, tiles_of

@@ -16,12 +16,12 @@ from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.encoder import EncoderState
-from gmmtex.estimators.flaw_encoder import FlawEncoder, quarters
+from gmmtex.estimators.flaws.encoder import FlawEncoder, quarters
 from gmmtex.estimators.model_file import ModelFile, write_model_file
 from gmmtex.estimators.streaming import for_each
 from gmmtex.features.octaves import Octaves
-from gmmtex.heads.alarms import groups_needed, outliers, threshold_for
-from gmmtex.heads.flaws import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
+from gmmtex.heads.flaws.alarms import groups_needed, outliers, threshold_for
+from gmmtex.heads.flaws.head import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
 from gmmtex.images.pictures import Demands, Picture, pixel_format_of
 from gmmtex.images.preparation import Guess
 from gmmtex.images.tiles import Tile

@@ -8,8 +8,8 @@ import numpy as np
 
 from gmmtex.estimators.cached_views import describe_cached
 from gmmtex.features.octaves import Octaves
-from gmmtex.heads.flaws import Layer, Layers, area_of, cut
-from gmmtex.heads.surprise import rings_of
+from gmmtex.heads.flaws.head import Layer, Layers, area_of, cut
+from gmmtex.heads.flaws.surprise import rings_of
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Picture
 from gmmtex.images.pixel_format import PixelFormat

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.neighbours import Neighbours
+from gmmtex.heads.explore.neighbours import Neighbours
 
 LINKS = 15
 MOST_CHOSEN = 50

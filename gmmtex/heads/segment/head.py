@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.marks import Piece, Windows, all_survive, drawn, hits, thinned, total_counts
-from gmmtex.heads.perceptron import Perceptron
-from gmmtex.heads.smoothing import STRONGEST, regions, smoothed
-from gmmtex.heads.strokes import grown
+from gmmtex.heads.segment.marks import Piece, Windows, all_survive, drawn, hits, thinned, total_counts
+from gmmtex.heads.segment.perceptron import Perceptron
+from gmmtex.heads.segment.smoothing import STRONGEST, regions, smoothed
+from gmmtex.heads.segment.strokes import grown
 from gmmtex.planes import enlarged, softmax
 
 POINTS_PER_PIECE, MOST_POINTS = 5000, 60_000

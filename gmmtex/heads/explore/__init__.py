@@ -1,0 +1,1 @@
+"""From vectors to clusters, a map and doubts, with no training."""

@@ -1,0 +1,1 @@
+"""From feature maps to how unlike good texture each point is."""

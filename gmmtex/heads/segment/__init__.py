@@ -1,0 +1,1 @@
+"""From the mixtures of windows to a class for each pixel."""
