@@ -27,3 +27,8 @@ def test_only_a_few_far_peaks_are_outliers():
 def test_growth_is_the_scale_of_an_exponential_tail():
     heat = np.random.default_rng(0).exponential(0.2, (800, 800))
     assert peak_growth([heat]) == pytest.approx(0.2, rel=0.1)
+
+
+def test_two_flaws_among_ten_varied_images_do_not_hide_each_other():
+    peaks = np.array([0.6, 0.7, 0.8, 1.1, 1.3, 1.5, 1.7, 1.8, 5.0, 5.6])
+    assert np.flatnonzero(outliers(peaks, 0.27)).tolist() == [8, 9]

@@ -9,8 +9,8 @@ from gmmtex.arrays import Bools, Floats
 
 BLOCK = 8
 """The side, in points of a heat map, of the blocks whose peaks count as separate chances of an alarm."""
-OUTLYING = 6.0
-"""So many robust standard deviations above the median mark a training image as flawed itself."""
+OUTLYING = 5.0
+"""So many standard deviations above the median of the others mark a training image as flawed itself."""
 MOST_OUTLIERS = 1 / 4
 LEAST_PEAK = 0.5
 
@@ -41,9 +41,9 @@ def doubtful(peaks: Floats) -> Bools:
 
 def outliers(peaks: Floats, growth: float) -> Bools:
     """Those of them that chance does not explain. It spreads peaks by at least `growth`."""
-    median = np.median(peaks)
-    spread = max(1.4826 * np.median(np.abs(peaks - median)), growth)
-    return doubtful(peaks) & (peaks > median + OUTLYING * spread)
+    is_doubtful = doubtful(peaks)
+    rest = peaks[~is_doubtful]  # among a few peaks, two flaws inflate even a robust spread
+    return is_doubtful & (peaks > np.median(rest) + OUTLYING * max(float(rest.std()), growth))
 
 
 def peak_growth(heats: Sequence[Floats]) -> float:
