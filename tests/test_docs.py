@@ -1,5 +1,6 @@
 """The docs' examples run, their links lead somewhere, and the reference is complete."""
 
+import csv
 import re
 import shlex
 from pathlib import Path
@@ -57,3 +58,32 @@ def test_the_reference_names_every_command_option_part_and_setting():
     settings = {field for part in (*parts.values(), Dataset, Splits) for field in part.model_fields}
     assert not {name for name in (*commands, *options) if name not in reference}
     assert not {name for name in (*parts, *settings) if f"`{name}`" not in reference}
+
+
+def published(name):
+    with (ROOT / "results/published" / name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_readmes_headlines_are_the_published_figures():
+    section = (ROOT / "README.md").read_text(encoding="utf-8").split("## Headlines")[1].split("\n## ")[0]
+    records, segmentation, flaws, speed = (
+        [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
+        for table in re.findall(r"(?:^\|.*\n)+", section, re.M)
+    )
+    with_five = {
+        row["Set"]: row for row in published("recipe/records.csv") if row["Training images per class"] == "5"
+    }
+    for name, *figures in records:
+        means = {column: cell.split(" ±")[0] for column, cell in with_five[name].items()}
+        best = max((mean for column, mean in means.items() if column.startswith("DINOv2")), key=float)
+        assert figures == [means["default"], means["pretrained"], best]
+    for rows, file, column, peers in (
+        (segmentation, "segmentation.csv", "mean IoU %", ["dinov2", "forest"]),
+        (flaws, "flaws.csv", "image AUROC %", ["anomalydino"]),
+    ):
+        means = {(row["set"], row["method"]): row[column].split(" ±")[0] for row in published(file)}
+        for name, *figures in rows:
+            assert figures == [means[name, method] for method in ("default", "pretrained", *peers)]
+    races = [[row["Work"], row["Against"], row["Ratio"]] for row in published("bench.csv")]
+    assert all(row in races for row in speed)

@@ -137,10 +137,12 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """The names of `transform`'s columns, such as `invariant_0`."""
         check_is_fitted(self)
-        side, encoder = 2 * max(self.model_.config.features.smallest_side, 32), self._log_encoder()
-        probe = np.random.default_rng(0).integers(256, size=(side, side), dtype=np.uint8)
-        [described] = encoder.describe_images([Image(probe)])
-        embedded = encoder.embed([encoder.pool(described, "")])
+        embedded, encoder = self.model_.embedded, self._log_encoder()
+        if not self.model_.encoder.measure.gives_vectors:  # the model holds no vectors to take the sizes from
+            side = 2 * max(encoder.features.smallest_side, 32)
+            probe = np.random.default_rng(0).integers(256, size=(side, side), dtype=np.uint8)
+            [described] = encoder.describe_images([Image(probe)])
+            embedded = encoder.embed([encoder.pool(described, "")])
         return np.array(
             [f"{v}_{i}" for v in embedded for i in range(embedded[v]["vectors"].shape[2])], object
         )
