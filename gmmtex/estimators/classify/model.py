@@ -44,7 +44,7 @@ class Estimate:
         if not self.held_out:
             return "unknown, as no class has a second image or specimen to hold out"
         share = f"{100 * self.correct / self.held_out:.1f}%"
-        found = f"{share} ({self.correct} of {counted(self.held_out, 'held-out image')})"
+        found = f"{share} ({self.correct:,} of {counted(self.held_out, 'held-out image')})"
         untested = f"; not tested, for want of a second image or specimen: {listed(self.untested)}"
         return found + (untested if self.untested else "")
 
