@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from gmmtex.arrays import Arrays
+from gmmtex.config.schema import Config
 from gmmtex.errors import InputError, check_format
 from gmmtex.limits import MODEL_BYTES
 from gmmtex.runtime.array_files import DAMAGE, read_arrays, write_arrays
@@ -59,6 +60,9 @@ class ModelFile:
     @property
     def task(self) -> str:
         return self.header.get("task", "classify")
+
+    def config(self) -> Config:
+        return Config.parse(self.header["config"])
 
     def state(self, name: str, kind: type[State]) -> State:
         """One of the states, checked against its type. Only its own arrays are read."""

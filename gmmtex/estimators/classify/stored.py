@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from gmmtex.arrays import ByView
-from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
 from gmmtex.estimators.classify.examples import Examples
 from gmmtex.estimators.classify.migration import Format1Head, from_format_1
@@ -52,7 +51,7 @@ def read_model(path: Path, *, examples: bool = True) -> Model:
     with file.reading():
         if file.header["format"] == 1:
             return from_format_1(path)
-        config, summary = Config.parse(file.header["config"]), file.state("summary", _Summary)
+        config, summary = file.config(), file.state("summary", _Summary)
         encoder, head = (
             Encoder.of(config, file.state("encoder", EncoderState)),
             config.classifier.__sklearn_clone__(),

@@ -182,8 +182,7 @@ class FlawModel:
     def read(cls, path: Path) -> Self:
         file = ModelFile.open(path, TASK)
         with file.reading():
-            config = Config.parse(file.header["config"])
-            return cls(config, file.state("training", Training), file.state("head", GoodTexture))
+            return cls(file.config(), file.state("training", Training), file.state("head", GoodTexture))
 
     def __repr__(self) -> str:
         return f"FlawModel({counted(self.training.n_images, 'good image')}, threshold={self.threshold:.3g})"

@@ -149,7 +149,7 @@ class SegmentationModel:
     def read(cls, path: Path) -> Self:
         file = ModelFile.open(path, TASK)
         with file.reading():
-            config, summary = Config.parse(file.header["config"]), file.state("summary", _Summary)
+            config, summary = file.config(), file.state("summary", _Summary)
             encoder = WindowEncoder.of(config, file.state("encoder", EncoderState))
             head = file.state("head", SegmentationHead)
             return cls(config, summary.classes, encoder, head, summary.n_images, summary.exposure)
