@@ -53,7 +53,8 @@ def clean(page: Page, preparation: Preparation) -> Cleaned:
     )
     image = Image(np.ascontiguousarray(pixels), both(image.valid, None), image.origin)
     left_out = _describe(image, values.shape, len(hot[0]))
-    return Cleaned(image, levels_of(pixels, kind, step), digest, hot, left_out, tuple(guessed))
+    levels = levels_of(pixels, kind, step, tagged_as_bands=page.tagged_as_bands)
+    return Cleaned(image, levels, digest, hot, left_out, tuple(guessed))
 
 
 def digest_of(values: Values, valid: Bools | None = None) -> str:

@@ -25,8 +25,14 @@ class Levels:
     high: float
     """The range of nearly all of its values, as stored."""
     channels: int
-    has_bands: bool
-    """Whether each channel holds a texture of its own, unlike the red, green and blue of a photograph."""
+    are_unrelated: bool
+    """Whether the detail of its first three channels differs more than that of a photograph's."""
+    tagged_as_bands: bool
+
+    @property
+    def has_bands(self) -> bool:
+        """Whether each channel holds a texture of its own, unlike the red, green and blue of a photograph."""
+        return self.channels not in (1, 3) or self.are_unrelated
 
 
 def kind_of(values: Values) -> Kind:
@@ -59,13 +65,13 @@ def sample_of(values: Values, side: int = SAMPLE_SIDE) -> Values:
     return values[:: len(values) // side | 1, :: values.shape[1] // side | 1]  # odd, as periods seldom are
 
 
-def levels_of(values: Values, kind: Kind, step: float | None) -> Levels:
+def levels_of(values: Values, kind: Kind, step: float | None, *, tagged_as_bands: bool) -> Levels:
     channels = math.prod(values.shape[2:])
-    has_bands = channels != 1 and (channels != 3 or _are_unrelated(values))
-    if kind == "bytes":
-        return Levels(kind, step, 0, 255, channels, has_bands)
-    low, high = np.percentile(sample_of(values, 128), [0.1, 99.9]) * (step or 1)
-    return Levels(kind, step, float(low), float(high), channels, has_bands)
+    are_unrelated = channels >= 3 and _are_unrelated(values[..., :3])
+    low, high = 0, 255
+    if kind != "bytes":
+        low, high = np.percentile(sample_of(values, 128), [0.1, 99.9]) * (step or 1)
+    return Levels(kind, step, float(low), float(high), channels, are_unrelated, tagged_as_bands)
 
 
 def _are_unrelated(values: Values) -> bool:

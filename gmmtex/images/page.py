@@ -24,6 +24,8 @@ class Page:
     """False where the source says that there is nothing: transparent, NaN, or its no-data value."""
     palette: Values | None = None
     """The RGB colour of each index, if `values` are indices."""
+    tagged_as_bands: bool = False
+    """Whether the source says that its several channels are not red, green and blue."""
 
 
 def check_area(height: int, width: int) -> None:

@@ -129,7 +129,8 @@ class Picture:
 def pixel_format_of(pictures: Sequence[Picture]) -> PixelFormat:
     """What these training images share."""
     pixel_format = PixelFormat.learn([picture.levels for picture in pictures])
-    if not pixel_format.bands and (odd := [p.name for p in pictures if p.levels.channels not in (1, 3)]):
+    odd = [p.name for p in pictures if p.levels.channels not in (1, 3) or pixel_format.would_garble(p.levels)]
+    if odd and not pixel_format.bands:
         raise InputError(f"Most images are grey or RGB, but not {listed(odd)}. Give all the same channels.")
     return pixel_format
 

@@ -29,6 +29,8 @@ class PixelFormat(Settings):
     """Likewise for floats and for signed and 32-bit integers."""
     bands: int = 0
     """How many channels each hold a texture of their own; 0 for grey images and colour photographs."""
+    merges_bands: bool = True
+    """Whether the set's files are tagged as bands, so that reading one as RGB repeats the training."""
 
     @classmethod
     def learn(cls, images: Sequence[Levels]) -> Self:
@@ -39,7 +41,12 @@ class PixelFormat(Settings):
             words=range_of(words) if words else None,
             reals=range_of(reals) if reals else None,
             bands=max(sorted(counts), key=counts.__getitem__) if is_banded else 0,
+            merges_bands=2 * sum(image.tagged_as_bands for image in images) > len(images),
         )
+
+    def would_garble(self, levels: Levels) -> bool:
+        """Whether unrelated bands would be mixed as if they were colours, against what their file says."""
+        return levels.tagged_as_bands and levels.are_unrelated and not (self.bands or self.merges_bands)
 
     def check(self, levels: Levels) -> None:
         """Grey stands for three equal channels, and a fourth channel beside a photograph's three is alpha."""
@@ -47,6 +54,12 @@ class PixelFormat(Settings):
             expected = f"have {self.bands}" if self.bands else "are grey or RGB"
             found = counted(levels.channels, "channel")
             raise InputError(f"it has {found}, and the training images {expected}; give it the same")
+        if self.would_garble(levels):
+            raise InputError(
+                f"it has {levels.channels} unrelated channels that the file says are not RGB, "
+                "and the training images are grey or RGB; "
+                "save one channel as a grey image, or train on images like it"
+            )
 
     def pixels(self, values: Values, levels: Levels) -> Pixels:
         """An image's values on the scale of 0 to 255, in this format's channels."""

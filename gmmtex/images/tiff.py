@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,10 +18,8 @@ from gmmtex.limits import IMAGE_BYTES
 
 NOT_PICTURES = {"Thumbnail", "Label", "Macro", "Map", "Overview"}  # what slide scanners add
 MOST_UNTAGGED_BANDS = 15
-PLAIN = {
-    PHOTOMETRIC[name]
-    for name in ("MINISWHITE", "MINISBLACK", "RGB", "PALETTE", "SEPARATED", "CFA", "LINEAR_RAW")
-}
+GREY = {PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK}
+PLAIN = GREY | {PHOTOMETRIC[name] for name in ("RGB", "PALETTE", "SEPARATED", "CFA", "LINEAR_RAW")}
 
 
 def tiff_pages(path: Path, start: int, indices: bool) -> Iterator[Page]:
@@ -118,7 +117,8 @@ def _interpret(values: Values, tags: Any, indices: bool) -> Page:
         values = np.dstack([np.rint(plain).clip(0, 255).astype(np.uint8), values[..., -1]])
     # Writers tag any fourth band as alpha. In deeper data that is seldom meant, so its values decide.
     is_alpha = alpha != EXTRASAMPLE.UNSPECIFIED and values.dtype == np.uint8
-    return page_of(values, alpha=is_alpha, missing=missing)
+    page = page_of(values, alpha=is_alpha, missing=missing)
+    return replace(page, tagged_as_bands=page.values.ndim == 3 and tags.photometric in GREY)
 
 
 def _at_full_depth(values: Values, bits: Any) -> Values:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 
 from gmmtex.errors import InputError
 from gmmtex.images.pictures import pixel_format_of
@@ -85,3 +86,52 @@ def test_other_channels_than_the_model_s_are_converted_or_named():
     assert "it has 1 channel, and the training images have 5" in skipped["X[0]"]
     with pytest.raises(InputError, match="same channels"):
         pixel_format_of([grey, grey, four])
+
+
+PHOTOGRAPH = np.stack([GREYS[0], GREYS[0] // 2, GREYS[0] // 3 + GREYS[1] // 8])
+AS_BANDS = {
+    "imagej": {"imagej": True, "metadata": {"axes": "CYX"}},
+    "ome": {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CYX"}},
+    "samples": {"photometric": "minisblack", "planarconfig": "separate"},
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, channels, **tags):
+        tifffile.imwrite(tmp_path / name, np.stack(channels), **tags)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize("tags", AS_BANDS)
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_grey_model_names_a_file_of_unrelated_bands(saved, tags, channels):
+    stains = saved("stains.tif", GREYS[:channels], **AS_BANDS[tags])
+    message = rf"stains.tif: it has {channels} unrelated channels that the file says are not RGB.*one channel"
+    with pytest.raises(InputError, match=message):
+        surveyed([stains], pixel_format=format_of(GREYS))
+    with pytest.raises(InputError, match=message):
+        picture_of(stains).image(format_of(GREYS))
+    with pytest.raises(InputError, match=r"but not stains\.tif"):
+        format_of([*GREYS, stains])
+    assert same(picture_of(stains).image(format_of([stains])).pixels, np.dstack(GREYS[:channels]))
+
+
+def test_a_grey_model_takes_a_photograph_however_it_is_tagged(saved):
+    for channels, tags in (
+        (PHOTOGRAPH, AS_BANDS["imagej"]),
+        (GREYS[:3], {"photometric": "rgb", "planarconfig": "separate"}),
+    ):
+        picture = picture_of(saved("colours.tif", channels, **tags))
+        assert same(picture.image(format_of(GREYS)).pixels, np.dstack(channels))
+
+
+def test_a_set_of_mostly_related_bands_keeps_the_unrelated_ones(saved):
+    files = [
+        saved(f"{number}.tif", channels, **AS_BANDS["ome"])
+        for number, channels in enumerate([PHOTOGRAPH, PHOTOGRAPH[::-1], GREYS[:3]])
+    ]
+    for training in files[:2], files:
+        assert same(picture_of(files[2]).image(format_of(training)).pixels, np.dstack(GREYS[:3]))
