@@ -1,5 +1,6 @@
 """Each stage's arrays, as files that NumPy opens without gmmtex."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,7 +19,7 @@ from gmmtex.estimators.encoding import encode, fit_encoder, key_of, pool
 from gmmtex.features.regions import REGIONS
 from gmmtex.geometry.factors import block_factors
 from gmmtex.images import display
-from gmmtex.images.pictures import Picture
+from gmmtex.images.pictures import Picture, pixel_format_of
 from gmmtex.mixtures.batch import Mixtures
 from gmmtex.mixtures.order import sort_components
 from gmmtex.runtime.parallel import run_tasks
@@ -39,13 +40,12 @@ class Exporter:
         pictures, labels, classes = self.collection.pictures, self.collection.labels, self.collection.classes
         trains = np.array([np.isin(np.arange(len(pictures)), split.train) for split in self._splits])
         np.savez(self.folder / "splits.npz", train=trains, groups=self.collection.groups, **self._images)
-        regions = self.config.regions
+        regions, pixel_format = self.config.regions, pixel_format_of(self._training)
         for image, picture in enumerate(tracked(pictures, len(pictures), regions)):
-            folder = self.folder / regions / classes[labels[image]]
+            # A label from a sheet can be any text, and must not lead out of the folder.
+            folder = self.folder / regions / re.sub(r"[/\\:]|^\.", "_", classes[labels[image]])
             folder.mkdir(parents=True, exist_ok=True)
-            for number, region in enumerate(
-                REGIONS[regions](picture.image(self._encoder.state.pixel_format).pixels)
-            ):
+            for number, region in enumerate(REGIONS[regions](picture.image(pixel_format).pixels)):
                 name = f"{PurePosixPath(picture.name).stem[:50]}-image{image}-region{number}.png"
                 (folder / name).write_bytes(display.encode(region, ".png"))
 
@@ -110,11 +110,13 @@ class Exporter:
     def _splits(self) -> list[Split]:
         return self.config.splits.draw(self.collection)
 
+    @property
+    def _training(self) -> list[Picture]:
+        return self.collection.select(self._splits[0].train)
+
     @cached_property
     def _encoder(self) -> Encoder:
-        return fit_encoder(
-            self.config, self.collection.select(self._splits[0].train), self.work, every_view=True
-        )
+        return fit_encoder(self.config, self._training, self.work, every_view=True)
 
 
 def _descriptors(encoder: Encoder, picture: Picture) -> list[Floats]:

@@ -39,6 +39,15 @@ def test_earlier_results_are_kept_unless_overwriting_is_asked_for(cli, paper_con
     assert sorted(seeds) == [1, 3]
 
 
+def test_a_label_cannot_lead_regions_out_of_their_folder(cli, paper_config, textures, tmp_path):
+    labels = dict(zip(CLASSES, ["../../../up", "oak/ash", ".."], strict=True))
+    rows = [f"{path.relative_to(textures)},{labels[path.parent.name]}" for path in textures.glob("*/*.png")]
+    (sheet := tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
+    cli("split", paper_config, "--set", f"dataset.labels={sheet}", "--out", "deep/out")
+    folders = {path.parent for path in tmp_path.rglob("*-region0.png")}
+    assert folders == {tmp_path / "deep/out/quadrants" / name for name in ("_._.._.._up", "oak_ash", "_.")}
+
+
 def test_each_stage_leaves_arrays_that_lead_to_the_next(cli, paper_config, textures, tmp_path):
     for stage in "distances", "split", "extract", "fit", "embed", "classify":
         cli(stage, paper_config, "--out", "out")
