@@ -37,7 +37,7 @@ def load_config(
         source = recipes.get(Path(source).stem, source) if _is_standard_name(source) else source
     if source is None or isinstance(source, Mapping):
         return Config.parse(_overridden(defaults | dict(source or {}), overrides))
-    sections = defaults | _read(Path(source).expanduser())
+    sections = defaults | _read(_expanded(source))
     try:
         return Config.parse(_overridden(sections, overrides))
     except InputError as error:
@@ -74,7 +74,11 @@ def _read(source: Path) -> dict[str, Any]:
 
 
 def _absolute(path: str | Path, base: Path) -> Path:
-    return (base / os.path.expanduser(path)).resolve()  # noqa: PTH111  pathlib raises on an unknown ~user
+    return (base / _expanded(path)).resolve()
+
+
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  pathlib raises on an unknown ~user
 
 
 def _overridden(sections: dict[str, Any], overrides: Overrides) -> dict[str, Any]:

@@ -49,6 +49,9 @@ class _Reader:
             return self.mapping(node, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]
+        if getattr(node, "style", None) == '"' and min(node.value, default=" ") < " ":
+            line = node.start_mark.line + 1
+            raise InputError(f"line {line} has a backslash in double quotes; use 'single quotes'")
         return node.value
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:

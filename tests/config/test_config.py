@@ -97,6 +97,7 @@ MISTAKES = {
     "regions: whole\nsplits: {}\nregions: whole": "'regions' is on line 1 and again on line 3",
     "splits:\n  seed: 1\n  seed: 2": "'seed' is on line 2 and again on line 3",
     "splits:\n\tseed: 1": "line 2 is not valid YAML",
+    r'dataset: {path: "D:\textures\01"}': "line 1 .* use 'single quotes'",
     "regions: !!python/name:os.getcwd": "has the tag",
     "": "holds no `key: value` lines",
     b"# caf\xe9\nregions: whole": "save it as UTF-8",
@@ -119,6 +120,11 @@ def test_another_part_keeps_the_settings_it_shares():
     assert "order" not in load_config("kth", {"measure.kind": "kl-wa"}).resolved()["measure"]
     with pytest.raises(InputError, match=r"measure\.order"):
         load_config("kth", {"measure.order": "given", "measure.kind": "kl-wa"})
+
+
+def test_a_name_that_starts_with_a_tilde_is_no_crash():
+    with pytest.raises(InputError, match="No config ~nobody"):
+        load_config("~nobody-here.yaml")
 
 
 def test_values_on_the_command_line():
