@@ -1,6 +1,6 @@
 """Taking class folders out of a zip or tar archive, whole or not at all."""
 
-import gzip
+import lzma
 import shutil
 import tarfile
 import tempfile
@@ -17,6 +17,8 @@ from gmmtex.datasets.folders import is_stray
 from gmmtex.errors import InputError
 from gmmtex.images.decoding import is_image
 from gmmtex.limits import ARCHIVE_BYTES, ARCHIVE_MEMBERS
+
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,11 @@ def unpack(archive: Path, classes: Sequence[str], root: Path) -> list[str]:
     with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=root) as draft:
         try:
             _extract(archive, classes, Path(draft))
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, RuntimeError):
-            raise InputError(
-                f"{archive} is cut short, or is no zip or tar archive. Fetch it again."
-            ) from None
+        except DAMAGE as error:
+            if getattr(error, "errno", None):  # the disk's fault; gzip and bz2 give no number
+                raise
+            cause = "is cut short, damaged, or no zip or tar archive"
+            raise InputError(f"{archive} {cause}. Fetch it again.") from None
         found = sorted(folder.name for folder in Path(draft).iterdir())
         for name in found:
             with suppress(OSError):  # the folder is there and not empty, perhaps from a run beside this one

@@ -9,6 +9,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
+import numpy as np
 import pytest
 
 from gmmtex.datasets import archives, download
@@ -33,8 +34,8 @@ def zipped(files):
     return content.getvalue()
 
 
-def tarred(files, kind=tarfile.REGTYPE):
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as archive:
+def tarred(files, kind=tarfile.REGTYPE, mode="w"):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode=mode) as archive:
         for name, data in files.items():
             member = tarfile.TarInfo(name)
             member.size, member.type, member.linkname = len(data), kind, ".."
@@ -216,3 +217,13 @@ def test_a_bad_archive_leaves_nothing(data, tmp_path, monkeypatch, content, mess
     with pytest.raises(InputError, match=message):
         download.install("umd", file)
     assert set(tmp_path.rglob("*")) == {file, data, data / "umd"}
+
+
+@pytest.mark.parametrize("compression", ["gz", "bz2", "xz"])
+def test_damage_deep_in_a_compressed_archive_is_named(data, tmp_path, compression):
+    digits = np.random.default_rng(0).integers(9, size=(12, 100_000), dtype=np.uint8)
+    files = {f"2/{number}.png": row.tobytes() for number, row in enumerate(digits)}
+    content = tarred(files, mode=f"w:{compression}")
+    (file := tmp_path / "archive").write_bytes(content[:-9000] + bytes(50) + content[-8950:])
+    with pytest.raises(InputError, match="damaged"):
+        download.install("umd", file)
