@@ -1,3 +1,7 @@
+import io
+import json
+
+from gmmtex.report.predictions import Skipped, stream_predictions
 from gmmtex.report.tables import latex_table, markdown_table, percent_range, print_table, write_csv
 from tests.textures import rows_of
 
@@ -18,3 +22,11 @@ def test_names_stay_text_in_latex_markdown_and_terminals(capsys):
 
 def test_an_interval_is_rounded_outwards():
     assert percent_range((0.99249, 0.99971)) == "99.2 to 100.0"
+
+
+def test_a_class_never_takes_the_place_of_another_column():
+    header, rows = ["path", "grass", "path", "skipped"], [["a.png", 0.5, 0.3, 0.2], Skipped("b.png", "cut")]
+    stream_predictions(stream := io.StringIO(), header, [rows], as_json=True, with_reasons=True)
+    used, skipped = map(json.loads, stream.getvalue().splitlines())
+    assert used == {"path": "a.png", "grass": 0.5, "class_path": 0.3, "class_skipped": 0.2, "skipped": None}
+    assert skipped == dict.fromkeys(used) | {"path": "b.png", "skipped": "cut"}
