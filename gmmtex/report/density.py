@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from gmmtex.experiments.density.findings import Findings
-from gmmtex.report.tables import markdown_table, write_csv
+from gmmtex.report.tables import markdown_table, write_csv, write_text
 
 
 def write_findings(findings: Findings, folder: Path) -> None:
-    (folder / "summary.md").write_text(f"{markdown_table(*findings.summary)}\n{findings.caption}\n", "utf-8")
+    write_text(folder / "summary.md", markdown_table(*findings.summary), findings.caption)
     for stem, (header, rows) in findings.tables.items():
         rounded = ([float(f"{c:.5g}") if isinstance(c, float) else c for c in row] for row in rows)
         write_csv(folder / f"{stem}.csv", header, rounded)

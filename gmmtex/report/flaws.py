@@ -17,7 +17,7 @@ from gmmtex.images.display import encode
 from gmmtex.report.map_files import MapFolder
 from gmmtex.report.overlays import LONGEST_SIDE, heat_overlay
 from gmmtex.report.pages import write_page
-from gmmtex.report.tables import print_table, printable, write_csv
+from gmmtex.report.tables import percent, print_table, printable, write_csv
 
 logger = logging.getLogger(__name__)
 
@@ -77,11 +77,9 @@ def write_flaw_run(evaluation: FlawEvaluation, folder: Path, title: str, n_jobs:
 
 
 def print_flaw_results(results: FlawResults, title: str) -> None:
-    figures = results.image_auroc, results.pixel_auroc, results.aupro
-    good, shown = results.good, ["–" if share is None else f"{100 * share:.1f}" for share in figures]
-    alarms = f"{good.flagged} of {good.images}" + (
-        f" ({good.flagged / good.images:.1%})" if good.images else ""
-    )
+    good, shown = results.good, map(percent, (results.image_auroc, results.pixel_auroc, results.aupro))
+    alarms = f"{good.flagged} of {good.images}"
+    alarms += f" ({percent(good.flagged / good.images)}%)" if good.images else ""
     print_table(
         ["run", "trained on", "image AUROC %", "pixel AUROC %", "AUPRO %", "missed flaws", "false alarms"],
         [[title, results.training_images, *shown, f"{results.missed} of {results.flawed.images}", alarms]],

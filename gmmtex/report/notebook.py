@@ -34,10 +34,7 @@ class Run(Results):
 
     def _repr_html_(self) -> str:
         weakest = sorted(self.classes.items(), key=lambda item: item[1].recall or 0)[:CLASSES_SHOWN]
-        rows = [
-            [name, *("" if x is None else percent(x) for x in (c.recall, c.precision)), c.images, c.groups]
-            for name, c in weakest
-        ]
+        rows = [[name, percent(c.recall), percent(c.precision), c.images, c.groups] for name, c in weakest]
         rest = len(self.classes) - len(rows)
         return render(
             "notebook.html",

@@ -24,7 +24,7 @@ from gmmtex.images.pictures import Picture
 from gmmtex.report.map_files import MapFolder
 from gmmtex.report.overlays import LONGEST_SIDE, class_colours, label_overlay
 from gmmtex.report.pages import write_page
-from gmmtex.report.tables import print_table, printable, write_csv
+from gmmtex.report.tables import percent, print_table, printable, write_csv
 
 SHOWN, SHOWN_SIDE = 12, 512
 SMOOTHINGS = ("none, as a class is too fine for it", "light", "medium", "strong")
@@ -86,22 +86,13 @@ def write_segmentation(evaluation: SegmentationEvaluation, folder: Path, title: 
 
 
 def print_segmentation(results: SegmentationResults, title: str) -> None:
-    def percent(share: float | None, sign: str = "") -> str:
-        return "–" if share is None else f"{100 * share:{sign}.1f}"
-
     sizes = f"{counted(results.images, 'image')}, {counted(len(results.accuracy.splits), 'split')}"
     print(printable(f"{title}: pixel accuracy {results.accuracy} %, mean IoU {results.mean_iou} % ({sizes})"))
-    print_table(
-        ["class", "IoU %", "labelled pixels %", "area fraction's error, points", "its bias"],
-        [
-            [
-                name,
-                *map(percent, (own.iou, own.fraction, own.fraction_error)),
-                percent(own.fraction_bias, "+"),
-            ]
-            for name, own in results.per_class.items()
-        ],
-    )
+    rows = []
+    for name, own in results.per_class.items():
+        bias = "–" if own.fraction_bias is None else f"{100 * own.fraction_bias:+.1f}"
+        rows.append([name, *map(percent, (own.iou, own.fraction, own.fraction_error)), bias])
+    print_table(["class", "IoU %", "labelled pixels %", "area fraction's error, points", "its bias"], rows)
 
 
 def _doubts(evaluation: SegmentationEvaluation, results: SegmentationResults) -> list[str]:

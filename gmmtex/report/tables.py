@@ -26,8 +26,10 @@ def shown_confidence(confidence: float) -> float:
     return min(round(float(confidence), 4), 0.9999)
 
 
-def percent(share: float) -> str:
-    """To one place. Only a whole is 100.0."""
+def percent(share: float | None) -> str:
+    """To one place, or a dash for none. Only a whole is 100.0."""
+    if share is None:
+        return "–"
     return f"{min(100 * share, 99.9) if share < 1 else 100 * share:.1f}"
 
 
