@@ -13,6 +13,7 @@ from gmmtex.errors import InputError
 from gmmtex.experiments import comparison
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.results import Results
+from gmmtex.experiments.variants import grid, short_names
 from gmmtex.report.comparison import write_comparison
 from gmmtex.report.notebook import Comparison, Run
 from gmmtex.report.run import write_run
@@ -130,16 +131,16 @@ def variants_of(
         names, given = list(map(str, methods)), list(methods.values())
     else:
         given = [methods] if isinstance(methods, str) or not isinstance(methods, Iterable) else list(methods)
-        names = comparison.short_names(list(map(_name_of, given)))
+        names = short_names(list(map(_name_of, given)))
     for key, values in vary.items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise InputError(f"vary: give {key} a list of values, not {values!r}.")
-    grid = comparison.grid(names, {key: list(values) for key, values in vary.items()})
-    if not grid:
+    labelled = grid(names, {key: list(values) for key, values in vary.items()})
+    if not labelled:
         raise InputError(
             "There is nothing to compare. Give at least one method, and a value for each varied key."
         )
-    configs = [_config_of(given[i], data, {**overrides, **chosen}) for i, chosen in grid.values()]
+    configs = [_config_of(given[i], data, {**overrides, **chosen}) for i, chosen in labelled.values()]
     # Each method has the same run of varied values, so a config's counterparts are a stride apart.
     stride = len(configs) // len(given)
     for place, config in enumerate(configs):
@@ -148,7 +149,7 @@ def variants_of(
         )
         source = next(with_data, config)
         configs[place] = replace(config, dataset=source.dataset, splits=source.splits)
-    return dict(zip(grid, configs, strict=True))
+    return dict(zip(labelled, configs, strict=True))
 
 
 def _config_of(method: Any, data: str | Path | None, overrides: Overrides) -> Config:

@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 import gmmtex
 from gmmtex.experiments import comparison
 from gmmtex.experiments.statistics import difference_over_splits
+from gmmtex.experiments.variants import short_names
 from tests.textures import mislabel, results_in, rows_of
 
 
@@ -104,7 +105,7 @@ def test_several_configs_give_learning_curves(cli, paper_config, tmp_path):
 
 
 def test_labels_are_distinct_and_hold_no_absolute_path(tmp_path):
-    names = comparison.short_names([tmp_path / "a/x", str(tmp_path / "b/x"), "kth", "kth", np.int64(3), gap])
+    names = short_names([tmp_path / "a/x", str(tmp_path / "b/x"), "kth", "kth", np.int64(3), gap])
     assert [name.replace("\\", "/") for name in names] == ["a/x", "b/x", "kth", "kth (2)", "3", "gap"]
 
 
