@@ -74,21 +74,17 @@ class Sheet:
         """The table in `file`. Its separator, first row and column of paths are those that fit `names`."""
         text, files = _text_of(file), _Files(names)
 
-        def fit(choice: tuple[str, int]) -> tuple[bool, int, int]:
+        def fit(choice: tuple[str, int]) -> tuple[int, bool, int]:
             cells = {row.cells[choice[1]] for row in probes[choice[0]] if len(row.cells) > choice[1]}
             found = [cell for cell in cells if files.find(cell)]
             is_titled = any(cell and _PATH_TITLE.fullmatch(_plain(cell)) for cell in cells)
-            return is_titled and bool(found), sum(is_image(Path(cell)) for cell in cells), len(found)
+            return sum(is_image(Path(cell)) for cell in cells), is_titled and bool(found), len(found)
 
         probes = {s: list(islice(_rows(file, text, s, strict=False), ROWS_PROBED)) for s in SEPARATORS}
-        choices = [
-            (s, c) for s in SEPARATORS for c in range(max((len(r.cells) for r in probes[s]), default=0))
-        ]
         # A whole line may end as a file's name does, so a separator must also part it.
-        choices = [
-            (s, c) for s, c in choices if 2 * sum(len(r.cells) > 1 for r in probes[s]) > len(probes[s])
-        ]
-        separator, column = max(choices, key=lambda choice: (fit(choice)[1], fit(choice)), default=(",", 0))
+        parting = [s for s, probe in probes.items() if 2 * sum(len(r.cells) > 1 for r in probe) > len(probe)]
+        choices = [(s, c) for s in parting for c in range(max(len(r.cells) for r in probes[s]))]
+        separator, column = max(choices, key=fit, default=(",", 0))
         rows = list(_rows(file, text, separator, strict=True))
         width = max((len(row.cells) for row in rows), default=0)
         rows = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]

@@ -12,8 +12,7 @@ from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.splits import untested_classes
 from gmmtex.errors import InputError, check_format
 from gmmtex.experiments.evaluation import Evaluation
-from gmmtex.experiments.metrics import Accuracy as Accuracy
-from gmmtex.experiments.metrics import Reliability, balanced_accuracy, majority_baseline, recalls
+from gmmtex.experiments.metrics import Accuracy, Reliability, balanced_accuracy, majority_baseline, recalls
 from gmmtex.experiments.migration import from_format_1
 from gmmtex.experiments.statistics import accuracy_interval
 from gmmtex.limits import JSON_BYTES

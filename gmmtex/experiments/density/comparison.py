@@ -11,7 +11,7 @@ from gmmtex.arrays import Floats
 from gmmtex.density.ipe import ipe
 from gmmtex.experiments.density.findings import Findings, mean_and_sd
 from gmmtex.experiments.density.methods import Method, methods
-from gmmtex.experiments.density.plots import error_plot, line_fits, plane_fits
+from gmmtex.experiments.density.plots import density_maps, error_plot, line_fits
 from gmmtex.experiments.density.targets import Target
 from gmmtex.runtime.parallel import run_tasks
 
@@ -68,5 +68,7 @@ def _picture(rivals: Sequence[Method], dimension: int, seed: int, n_samples: int
     edges = [np.linspace(low - 1, high + 1, 600 if dimension == 1 else 90) for low, high in bounds]
     volume = np.prod([cuts[1] - cuts[0] for cuts in edges])
     densities = {label: fitted[label].cell_probabilities(edges) / volume for label in PICTURED}
-    draw = line_fits if dimension == 1 else plane_fits
-    return draw(edges, target.cell_probabilities(edges) / volume, densities)
+    truth = target.cell_probabilities(edges) / volume
+    if dimension == 1:
+        return line_fits(edges, truth, densities)
+    return density_maps(edges, {"target": truth, **densities}, "Density")

@@ -39,11 +39,6 @@ def line_fits(edges: Sequence[Floats], truth: Floats, densities: dict[str, Float
     return figure
 
 
-def plane_fits(edges: Sequence[Floats], truth: Floats, densities: dict[str, Floats]) -> Figure:
-    """The target and each estimate, on one colour scale."""
-    return density_maps(edges, {"target": truth, **densities}, "Density")
-
-
 def density_maps(edges: Sequence[Floats], densities: dict[str, Floats], unit: str) -> Figure:
     """Densities indexed by (x, y), on the colour scale of the first."""
     figure, panels = _panels(list(densities))
