@@ -60,9 +60,6 @@ def download(
         Option("--from", metavar="FILE", exists=True, dir_okay=False, help="An archive fetched by hand."),
     ] = None,
     set_: Set = None,
-    out: Annotated[Path | None, Option(hidden=True)] = None,
-    jobs: Annotated[int, Option(hidden=True)] = -1,
-    no_cache: Annotated[bool, Option("--no-cache", hidden=True)] = False,
 ) -> None:
     """Put a config's public data set into $GMMTEX_DATA."""
     from gmmtex.config.files import load_config, parse_overrides
