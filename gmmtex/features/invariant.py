@@ -10,7 +10,7 @@ from pydantic import Field
 from gmmtex.arrays import Floats, Pixels
 from gmmtex.features.base import Features
 from gmmtex.features.dead_leaves import dead_leaves
-from gmmtex.features.flaws import flaws
+from gmmtex.features.extremes import flaws
 from gmmtex.features.grey import band_of, to_grey
 from gmmtex.features.jets import Pyramid
 from gmmtex.features.local_shape import Shape, invariants, orientations, shape_of

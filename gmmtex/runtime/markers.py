@@ -23,7 +23,7 @@ def read_marker(folder: Path) -> dict[str, str]:
         return {}
 
 
-def fingerprint(path: Path) -> str:
+def file_digest(path: Path) -> str:
     """The digest of a regular file. Anything else has none that a marker could hold."""
     if path.is_symlink() or not path.is_file():
         return ""

@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from gmmtex.errors import InputError, listed
-from gmmtex.runtime.markers import MARKER, files_below, fingerprint, opening_of, read_marker, unmarked_output
+from gmmtex.runtime.markers import MARKER, file_digest, files_below, opening_of, read_marker, unmarked_output
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def atomic_file(target: Path, *, overwrite: bool) -> Iterator[Path]:
         if opening_of(target) and not _is_model(target):
             _clear(target.parent, [target.name], overwrite=True)
         if not _is_model(draft):  # a model says by itself whose it is
-            _mark(target.parent, {target.name: fingerprint(draft)})
+            _mark(target.parent, {target.name: file_digest(draft)})
 
 
 def _is_model(path: Path) -> bool:
@@ -113,7 +113,7 @@ def _publish(output: Output, name: str, overwrite: bool) -> None:
         output.folder = _new_folder(output.folder, name)
         logger.warning("%s is not gmmtex's own, so the output goes to %s.", taken[0], output.folder)
     out, marked = output.folder, read_marker(output.folder)
-    written = {file: fingerprint(draft / file) for name in names for file in files_below(draft, name)}
+    written = {file: file_digest(draft / file) for name in names for file in files_below(draft, name)}
     ours = {file.partition("/")[0] for file in marked}
     needed = {*written, *(parent.as_posix() for file in written for parent in Path(file).parents)}
     # What the user added to a folder of ours stays in place, unless its name is needed.
@@ -134,7 +134,7 @@ def _users_folders(out: Path, names: list[str]) -> list[Path]:
 def _clear(folder: Path, files: list[str], overwrite: bool) -> None:
     """Get `files` out of the way. Only `overwrite` deletes, and only what the marker vouches for."""
     marked = read_marker(folder)
-    untouched = {f: marked[f] for f in files if marked.get(f) and marked[f] == fingerprint(folder / f)}
+    untouched = {f: marked[f] for f in files if marked.get(f) and marked[f] == file_digest(folder / f)}
     if kept := [file for file in files if not (overwrite and file in untouched)]:
         aside = _new_folder(folder, "earlier")
         _mark(aside, {file: marked[file] for file in kept if file in marked})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gmmtex.datasets.synthetic import made_set
-from gmmtex.features.flaws import RANKS, _tails
+from gmmtex.features.extremes import RANKS, _tails
 from gmmtex.features.invariant import Invariant
 
 FEATURES = Invariant()
