@@ -73,12 +73,12 @@ def latent(
 
 
 def _publish(name: str, experiment: Callable[[], "Findings"], out: Path | None, overwrite: bool) -> None:
+    from gmmtex.cli.jobs import job
     from gmmtex.report.density import write_findings
-    from gmmtex.report.tables import print_table, printable
-    from gmmtex.runtime.storage import output_folder
+    from gmmtex.report.tables import print_table
 
-    with output_folder(out, f"density-{name}", overwrite=overwrite) as output:
+    with job(out, f"density-{name}", overwrite) as folder:
         findings = experiment()
-        write_findings(findings, output.draft)
-    print_table(*findings.summary)
-    print(f"\n{findings.caption}\nWritten to {printable(output.folder)}")
+        write_findings(findings, folder)
+        print_table(*findings.summary)
+        print(f"\n{findings.caption}")

@@ -1,7 +1,6 @@
 """Getting a public set's missing classes, from its site, a second source, or archives fetched by hand."""
 
 import logging
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from gmmtex.datasets.archives import unpack
 from gmmtex.datasets.catalogue import CATALOGUE, Archive, Remote, folder_of
 from gmmtex.errors import InputError, Unavailable, listed
 from gmmtex.limits import ARCHIVE_BYTES
+from gmmtex.runtime.offline import is_offline
 from gmmtex.runtime.progress import tracked
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def provide(name: str, classes: Sequence[str] | None = None) -> Path:
             f"Fetch {addresses} by hand, then run `gmmtex download {name} --from FILE`.",
         )
 
-    if missing() and os.environ.get("GMMTEX_OFFLINE", "0") not in ("", "0"):
+    if missing() and is_offline():
         raise unavailable("GMMTEX_OFFLINE is set, so nothing is downloaded")
     try:
         for archive in public.archives:

@@ -1,7 +1,7 @@
 """Images with a class for some or all of their pixels."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -113,8 +113,4 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
         find_shots=find_shots,
     )
     collection = replace(collection, root=dataset.path)
-    return collection, Labelled.of(collection.pictures, [_stack_of(p, stacks) for p in collection.pictures])
-
-
-def _stack_of(picture: Picture, stacks: Mapping[str, list[LabelImage]]) -> list[LabelImage]:
-    return stacks[picture.name if picture.page is None else picture.name.rpartition("#")[0]]
+    return collection, Labelled.of(collection.pictures, [stacks[p.file_name] for p in collection.pictures])

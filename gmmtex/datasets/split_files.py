@@ -25,7 +25,7 @@ Listed = list[tuple[list[int], Row]]
 def read_splits(collection: Collection, file: Path) -> list[Sides]:
     images, size = defaultdict(list), len(collection.pictures)
     for image, picture in enumerate(collection.pictures):
-        images[picture.name if picture.page is None else picture.name.rpartition("#")[0]].append(image)
+        images[picture.file_name].append(image)
     sheet = Sheet.read(file, list(images))
     parts, fold = _columns(sheet)
     named = list(sheet.by_image(collection.root))

@@ -12,7 +12,7 @@ import numpy as np
 from gmmtex.arrays import Bools
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.dataset import Dataset
-from gmmtex.datasets.folders import Walk, report_left_out
+from gmmtex.datasets.folders import AS_MASKS, Walk, report_left_out
 from gmmtex.datasets.groups import UNGROUPED, group_keys
 from gmmtex.datasets.layout import Entry, Listing
 from gmmtex.errors import InputError, listed
@@ -49,7 +49,7 @@ class Surface:
         listing.find_parts(are_flat=True)
         if dataset.test:
             listing.add_test(dataset.test)
-        report_left_out({why: names for why, names in listing.left_out.items() if why != "as masks"})
+        report_left_out({why: names for why, names in listing.left_out.items() if why != AS_MASKS})
         training = [entry for entry in listing.entries if entry.part == "train"]
         tests = [_labelled(entry) for entry in listing.entries if entry.part != "train"]
         if any(_labelled(entry).label == GOOD for entry in training):

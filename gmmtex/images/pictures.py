@@ -1,7 +1,7 @@
 """A first look at every image, so that bad ones are named before any long work starts."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from gmmtex.arrays import Pixels, slices
+from gmmtex.arrays import Pixels, chunks
 from gmmtex.errors import InputError, counted, listed
 from gmmtex.images.cleaning import Cleaned, clean
 from gmmtex.images.decoding import Source as Source
@@ -64,6 +64,11 @@ class Picture:
     """What the survey's `sketch` made of its pixels."""
     has_flat_region: bool
     guessed: tuple[Guess, ...] = ()
+
+    @property
+    def file_name(self) -> str:
+        """Its name without the page's number."""
+        return self.name if self.page is None else self.name.rpartition("#")[0]
 
     def image(self, pixel_format: PixelFormat) -> Image:
         """The prepared image."""
@@ -151,10 +156,8 @@ def survey(
 ) -> Survey:
     """The usable images, in the order of `named`. `sketch` gets their texture, grey or RGB, from 0 to 255."""
     inspect = partial(_inspect_all, demands, KEPT_BYTES // max(len(named), 1), sketch)
-    # Workers elsewhere have another working directory.
-    sources = [(name, s.absolute() if isinstance(s, Path) else s) for name, s in named]
-    chunks = [sources[rows] for rows in slices(len(sources), min(32, len(sources) // 8 + 1))]
-    found = [item for chunk in run_tasks(inspect, chunks, n_jobs=n_jobs, label="reading") for item in chunk]
+    tasks = chunks(list(with_absolute_paths(named)), 32)
+    found = [item for chunk in run_tasks(inspect, tasks, n_jobs=n_jobs, label="reading") for item in chunk]
     bad = {name: reason for _, reasons in found for name, reason in reasons.items()}
     if bad and not demands.skip_bad:
         lines = [f"  {name}: {reason}" for name, reason in list(bad.items())[:20]]
@@ -168,6 +171,11 @@ def survey(
     if flat := [picture.name for picture in pictures if picture.has_flat_region]:
         logger.warning("A flat region, with no texture to describe, is in %s.", listed(flat))
     return Survey(pictures, [origin for origin, (pages, _) in enumerate(found) for _ in pages], bad)
+
+
+def with_absolute_paths(named: Iterable[tuple[str, Source]]) -> Iterator[tuple[str, Source]]:
+    """For workers elsewhere, which have another working directory."""
+    return ((name, source.absolute() if isinstance(source, Path) else source) for name, source in named)
 
 
 def _inspect_all(

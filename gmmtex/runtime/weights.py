@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gmmtex.errors import InputError
+from gmmtex.runtime.offline import is_offline
 
 WANTED_FILES = ["config.json", "preprocessor_config.json", "*.safetensors", "*.safetensors.index.json"]
 
@@ -56,8 +56,7 @@ def _is_complete(folder: Path) -> bool:
 def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    is_offline = os.environ.get("GMMTEX_OFFLINE", "0") not in ("", "0")
-    for is_local in (True,) if is_offline else (True, False):
+    for is_local in (True,) if is_offline() else (True, False):
         with suppress(OSError, ValueError):
             folder = Path(snapshot_download(name, allow_patterns=WANTED_FILES, local_files_only=is_local))
             if not is_local or _is_complete(folder):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -20,7 +19,7 @@ from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder
 from gmmtex.heads.base import Answers, Head
 from gmmtex.heads.gallery import MOST_HELD
-from gmmtex.images.pictures import Picture, Source, survey
+from gmmtex.images.pictures import Picture, Source, survey, with_absolute_paths
 from gmmtex.runtime.parallel import run_tasks, single_threaded
 from gmmtex.runtime.workspace import Workspace
 
@@ -176,8 +175,7 @@ def in_chunks(
     function: Callable[[list[Named], int | None], Result], named: Iterable[Named], n_jobs: int | None
 ) -> Iterator[Result]:
     """`function` of each chunk of sources and its number of threads. Only results come back from a worker."""
-    # Workers elsewhere have another working directory.
-    sources = ((name, source.absolute() if isinstance(source, Path) else source) for name, source in named)
+    sources = with_absolute_paths(named)
     batches = iter(lambda: list(islice(sources, BATCH)), [])
     tasks = (
         (list(chunk), n_jobs if len(batch) == 1 else 1) for batch in batches for chunk in chunks(batch, 16)
