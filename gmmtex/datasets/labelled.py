@@ -94,8 +94,8 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
     tests = paired_files(dataset.test, "test:") if dataset.test else []
     pairs = paired_files(dataset.path) + tests
     stacks = {pair.image[0]: read_label_images(*pair.labels, strokes=pair.are_strokes) for pair in pairs}
-    if empty := [stack[0].name for stack in stacks.values() if all(page.is_empty for page in stack)]:
-        logger.warning("Left out, as nothing is labelled there: %s.", listed(empty))
+    if empty := {stack[0].name for stack in stacks.values() if all(page.is_empty for page in stack)}:
+        logger.warning("Left out, as nothing is labelled there: %s.", listed(sorted(empty)))
     if not (named := [pair.image for pair in pairs if pair.labels[0] not in empty]):
         raise InputError(f"Nothing is labelled in {dataset.path}. Mark two or more classes.")
     entries = [Entry(name, path, tuple(name.split("/")[1:-1])) for name, path in named]
