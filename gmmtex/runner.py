@@ -14,6 +14,7 @@ from gmmtex.experiments import comparison
 from gmmtex.experiments.evaluation import evaluate
 from gmmtex.experiments.results import Results
 from gmmtex.experiments.variants import grid, short_names
+from gmmtex.images.preparation import Preparation
 from gmmtex.report.comparison import write_comparison
 from gmmtex.report.notebook import Comparison, Run
 from gmmtex.report.run import write_run
@@ -87,7 +88,8 @@ def compare(
     ----------
     methods : dict or list
         Methods as `run` takes them, by label. In a list, each is labelled by its name. One that names no
-        data takes the data and the splits of the first that does.
+        data takes the data and the splits of the first that does, but keeps a crop, cleaning or size
+        of its own.
     vary : dict, optional
         Values to try with every method, by dotted key. Varying ``"splits.train"`` gives learning curves.
     data, out, overrides, n_jobs, cache, overwrite
@@ -143,12 +145,16 @@ def variants_of(
     configs = [_config_of(given[i], data, {**overrides, **chosen}) for i, chosen in labelled.values()]
     # Each method has the same run of varied values, so a config's counterparts are a stride apart.
     stride = len(configs) // len(given)
+    shared = {key.split(".")[1] for key in (*overrides, *vary) if key.startswith("dataset.")}
     for place, config in enumerate(configs):
         with_data = (
             c for c in (config, *configs[place % stride :: stride]) if c.dataset.name or c.dataset.path
         )
         source = next(with_data, config)
-        configs[place] = replace(config, dataset=source.dataset, splits=source.splits)
+        # A preparation is kept whole, as the source's `resize` would clash with a `scale`.
+        prepares = (config.dataset.model_fields_set - shared) & Preparation.model_fields.keys()
+        dataset = source.dataset.model_copy(update=dict(config.dataset.preparation) if prepares else {})
+        configs[place] = replace(config, dataset=dataset, splits=source.splits)
     return dict(zip(labelled, configs, strict=True))
 
 

@@ -9,6 +9,7 @@ import gmmtex
 from gmmtex.experiments import comparison
 from gmmtex.experiments.statistics import difference_over_splits
 from gmmtex.experiments.variants import short_names
+from gmmtex.runner import variants_of
 from tests.textures import mislabel, results_in, rows_of
 
 
@@ -121,3 +122,11 @@ def test_labels_are_distinct_and_hold_no_absolute_path(tmp_path):
 def test_a_wrong_call_names_the_remedy(call, remedy):
     with pytest.raises(gmmtex.InputError, match=remedy):
         call()
+
+
+def test_a_config_that_borrows_data_keeps_its_own_preparation():
+    methods = {"kth": "kth", "half": {"dataset": {"scale": 0.5}}, "plain": None}
+    kth, half, plain = (c.dataset for c in variants_of(methods, None, {"dataset.clean": False}, {}).values())
+    assert (half.name, half.classes) == (kth.name, kth.classes)
+    assert (half.scale, half.resize, half.clean) == (0.5, None, False)
+    assert (plain, plain.resize) == (kth, (200, 200))
