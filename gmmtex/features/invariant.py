@@ -47,6 +47,10 @@ class Invariant(Features):
         return ("invariant", *dict.fromkeys(self.extra_views), *self._band_views)
 
     @property
+    def main_views(self) -> tuple[str, ...]:
+        return "invariant", *self._band_views
+
+    @property
     def smallest_side(self) -> int:
         return 16
 

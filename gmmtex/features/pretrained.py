@@ -39,7 +39,7 @@ class Pretrained(Invariant):
 
     @property
     def main_views(self) -> tuple[str, ...]:
-        return "invariant", *self._depth_of
+        return *super().main_views, *self._depth_of
 
     @property
     def identity(self) -> str:

@@ -3,6 +3,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from sklearn.metrics import adjusted_rand_score
 
 from gmmtex.config.files import load_config
@@ -10,7 +11,7 @@ from gmmtex.experiments.exploration import explore
 from gmmtex.heads.explore.neighbours import label_doubts
 from gmmtex.runtime.workspace import Workspace
 from tests.samples import needs_data
-from tests.textures import mislabel, rows_of
+from tests.textures import mislabel, rows_of, texture
 
 
 def test_loose_images_are_clustered_and_a_copy_and_an_outlier_are_shown(cli, shared_textures, tmp_path):
@@ -62,3 +63,14 @@ def test_real_classes_and_planted_wrong_labels_are_found():
     labels[:10] = (labels[:10] + 1) % 5
     doubts, _ = label_doubts(found.neighbours, labels)
     assert np.sum(np.argsort(-doubts)[:14] < 10) >= 9
+
+
+def test_a_texture_in_one_dim_band_decides_the_clusters(cli, tmp_path):
+    (tmp_path / "bands").mkdir()
+    for seed in range(12):
+        kind = ["blobs", "streaks"][seed % 2]
+        bands = [*(texture("grain", seed + 50 * band) for band in range(4)), texture(kind, seed) // 8]
+        tifffile.imwrite(f"bands/{kind}-{seed}.tif", np.stack(bands), imagej=True, metadata={"axes": "CYX"})
+    cli("explore", "bands", "--clusters", 2, "--out", "out")
+    rows = rows_of(tmp_path / "out/images.csv")
+    assert adjusted_rand_score([row["path"][:5] for row in rows], [row["cluster"] for row in rows]) == 1
