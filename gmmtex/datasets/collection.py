@@ -15,7 +15,7 @@ from gmmtex.datasets.folders import LeftOut
 from gmmtex.datasets.groups import connect
 from gmmtex.datasets.sketches import sketch_of
 from gmmtex.errors import InputError, counted, listed
-from gmmtex.images.pictures import Demands, Picture, Source, survey
+from gmmtex.images.pictures import Demands, Picture, Source, reasons_of, survey
 
 logger = logging.getLogger(__name__)
 
@@ -54,9 +54,10 @@ class Collection:
 
         With `find_shots`, copies, repeated shots of one surface and the pages of a stack are groups too.
         """
-        found, origins, skipped = survey(
+        found, origins, unusable = survey(
             named, demands, n_jobs=n_jobs, sketch=sketch_of if find_shots else None
         )
+        skipped = reasons_of(unusable)
         order = sorted(range(len(found)), key=lambda i: (found[i].digest, labels[origins[i]]))
         sketches = [found[i].sketch for i in order] if find_shots else None
         pictures, origins = [replace(found[i], sketch=None) for i in order], [origins[i] for i in order]

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 from typing import TypeVar
 
-from gmmtex.images.pictures import Demands, Picture, Source, survey
+from gmmtex.images.pictures import Demands, Picture, Source, reasons_of, survey
 from gmmtex.runtime.parallel import run_tasks, thread_count
 
 LARGE_PIXELS = 10**6
@@ -22,7 +22,7 @@ def pictures_of(
     for source in named:
         found = survey([source], demands, n_jobs=1)
         if skipped is not None:
-            skipped.update(found.skipped)
+            skipped.update(reasons_of(found.unusable))
         yield from found.pictures
 
 

@@ -20,7 +20,7 @@ from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.flaws.model import TASK, FlawModel, Inspection, inspecting, usual_guesses
 from gmmtex.experiments.flaw_metrics import BINS, PixelCounts, auroc
 from gmmtex.experiments.results import FORMAT, StoredResults
-from gmmtex.images.pictures import Picture, survey
+from gmmtex.images.pictures import Picture, reasons_of, survey
 from gmmtex.runtime.versions import versions
 from gmmtex.runtime.workspace import Workspace
 
@@ -121,13 +121,13 @@ def _read(config: Config, n_jobs: int | None) -> tuple[Collection, list[Verdict]
     named = [(entry.name, entry.path) for entry in surface.tests]
     training = good.take(np.flatnonzero(is_trained))
     demands = inspecting(config.demands(), usual_guesses(training.pictures))
-    given, origins, skipped = survey(named, demands, n_jobs=n_jobs)
+    given, origins, unusable = survey(named, demands, n_jobs=n_jobs)
     masks, entries = surface.masks(), [surface.tests[origin] for origin in origins]
     tests = [Verdict(picture, GOOD, None) for picture in good.select(np.flatnonzero(~is_trained))]
     tests += [Verdict(p, entry.label, masks.get(entry.path)) for p, entry in zip(given, entries, strict=True)]
     if not tests:
         raise InputError("One good specimen leaves nothing to test on. Add others, or flawed images.")
-    training = replace(training, skipped=good.skipped | skipped)
+    training = replace(training, skipped=good.skipped | reasons_of(unusable))
     return training, sorted(tests, key=lambda test: test.picture.name)
 
 

@@ -143,12 +143,20 @@ def pixel_format_of(pictures: Sequence[Picture]) -> PixelFormat:
 Sketch = Callable[[Pixels], Any]
 
 
+class Unusable(NamedTuple):
+    """A source or a page that was left out."""
+
+    place: int
+    """How many usable pictures come before it."""
+    name: str
+    reason: str
+
+
 class Survey(NamedTuple):
     pictures: list[Picture]
     origins: list[int]
     """Each picture's position among the sources. The pages of a stack share one."""
-    skipped: dict[str, str]
-    """Why each unusable source was left out."""
+    unusable: list[Unusable]
 
 
 def survey(
@@ -158,7 +166,15 @@ def survey(
     inspect = partial(_inspect_all, demands, KEPT_BYTES // max(len(named), 1), sketch)
     tasks = chunks(list(with_absolute_paths(named)), 32)
     found = [item for chunk in run_tasks(inspect, tasks, n_jobs=n_jobs, label="reading") for item in chunk]
-    bad = {name: reason for _, reasons in found for name, reason in reasons.items()}
+    pictures, origins, unusable = list[Picture](), list[int](), list[Unusable]()
+    for origin, pages in enumerate(found):
+        for name, page in pages.items():
+            if isinstance(page, str):
+                unusable.append(Unusable(len(pictures), name, page))
+            else:
+                pictures.append(page)
+                origins.append(origin)
+    bad = reasons_of(unusable)
     if bad and not demands.skip_bad:
         lines = [f"  {name}: {reason}" for name, reason in list(bad.items())[:20]]
         remedy = "Mend or remove them, or pass --skip-bad (in a config, dataset.skip_bad) to leave them out."
@@ -167,10 +183,13 @@ def survey(
         raise InputError("\n".join([f"{counted(len(bad), 'image')} cannot be used:", *lines, remedy]))
     if bad:
         logger.warning("Skipped %s: %s.", counted(len(bad), "unusable image"), listed(list(bad)))
-    pictures = [picture for pages, _ in found for picture in pages]
     if flat := [picture.name for picture in pictures if picture.has_flat_region]:
         logger.warning("A flat region, with no texture to describe, is in %s.", listed(flat))
-    return Survey(pictures, [origin for origin, (pages, _) in enumerate(found) for _ in pages], bad)
+    return Survey(pictures, origins, unusable)
+
+
+def reasons_of(unusable: Iterable[Unusable]) -> dict[str, str]:
+    return {name: reason for _, name, reason in unusable}
 
 
 def with_absolute_paths(named: Iterable[tuple[str, Source]]) -> Iterator[tuple[str, Source]]:
@@ -180,9 +199,9 @@ def with_absolute_paths(named: Iterable[tuple[str, Source]]) -> Iterator[tuple[s
 
 def _inspect_all(
     demands: Demands, kept_bytes: int, sketch: Sketch | None, chunk: Sequence[tuple[str, Source]]
-) -> list[tuple[list[Picture], dict[str, str]]]:
-    """For each source, its usable pages, and what is wrong with the rest."""
-    found: list[tuple[list[Picture], dict[str, str]]] = []
+) -> list[dict[str, Picture | str]]:
+    """For each source, its pages by name: each a picture, or what is wrong with it."""
+    found: list[dict[str, Picture | str]] = []
     for name, source in chunk:
         pages: list[Picture | str] = []
         room = kept_bytes
@@ -198,14 +217,12 @@ def _inspect_all(
         except InputError as error:
             pages = [str(error)]
         names = [name] if len(pages) == 1 else [f"{name}#{number + 1}" for number in range(len(pages))]
-        pictures = [
-            picture if len(pages) == 1 else replace(picture, name=names[number], page=number)
-            for number, picture in enumerate(pages)
-            if isinstance(picture, Picture)
-        ]
-        found.append(
-            (pictures, {n: why for n, why in zip(names, pages, strict=True) if isinstance(why, str)})
-        )
+        if len(pages) > 1:
+            pages = [
+                own if isinstance(own, str) else replace(own, name=names[number], page=number)
+                for number, own in enumerate(pages)
+            ]
+        found.append(dict(zip(names, pages, strict=True)))
     return found
 
 

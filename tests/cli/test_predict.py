@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import pytest
+import tifffile
 
 from gmmtex import TextureClassifier
 from gmmtex.cli import terminal
-from tests.textures import CLASSES, GMMTEX
+from tests.textures import CLASSES, GMMTEX, texture
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +64,14 @@ def test_masks_beside_the_images_get_no_row(cli, model, textures):
     printed = cli("predict", model, textures / "grain")
     assert len(printed.out.splitlines()) == 1 + 6
     assert "1 file as masks" in printed.err
+
+
+def test_a_bad_page_of_a_stack_has_its_row_in_its_place(cli, model, shared_textures):
+    with tifffile.TiffWriter("stack.tif") as stack:
+        for page in texture("blobs", 9), texture("blobs", 9)[:5, :5], texture("streaks", 9):
+            stack.write(page)
+    printed = cli("predict", model, "stack.tif", shared_textures / "grain/0.png", "--json", "--skip-bad").out
+    rows = list(map(json.loads, printed.splitlines()))
+    assert [row["label"] for row in rows] == ["blobs", None, "streaks", "grain"]
+    assert rows[1]["path"] == "stack.tif#2"
+    assert "5×5 pixels" in rows[1]["skipped"]

@@ -1,6 +1,5 @@
 """A classifier's model: an encoder and a head. Training and prediction are written here, once."""
 
-from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +18,7 @@ from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder
 from gmmtex.heads.base import Answers, Head
 from gmmtex.heads.gallery import MOST_HELD
-from gmmtex.images.pictures import Picture, Source, survey, with_absolute_paths
+from gmmtex.images.pictures import Picture, Source, Unusable, survey, with_absolute_paths
 from gmmtex.runtime.parallel import run_tasks, single_threaded
 from gmmtex.runtime.workspace import Workspace
 
@@ -54,8 +53,7 @@ class Predictions:
     probabilities: Floats
     """(images, classes)"""
     unfamiliar: Bools
-    skipped: list[tuple[int, str, str]]
-    """For each unusable source: how many of `names` come before it, its name, and the reason."""
+    skipped: list[Unusable]
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,12 +117,7 @@ class Model:
 
     def _predict(self, skip_bad: bool, named: list[Named], n_jobs: int | None) -> Predictions:
         demands = self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
-        pictures, origins, reasons = survey(named, demands, n_jobs=1)
-        skipped = [
-            (bisect(origins, at), name, reasons[name])
-            for at, (name, _) in enumerate(named)
-            if name in reasons
-        ]
+        pictures, _, skipped = survey(named, demands, n_jobs=1)
         if not pictures:
             return Predictions([], np.empty((0, len(self.classes))), np.empty(0, bool), skipped)
         return Predictions(
