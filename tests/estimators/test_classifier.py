@@ -170,3 +170,9 @@ def test_the_estimate_names_the_classes_that_it_could_not_test():
     estimate = TextureClassifier().fit(IMAGES[:9], ["a"] * 4 + ["b"] * 4 + ["lonely"]).model_.estimate
     assert "(8 of 8 held-out images); not tested" in str(estimate)
     assert estimate.untested == ["lonely"]
+
+
+def test_transform_drops_no_row_for_a_config_that_skips_bad_images():
+    skipping = TextureClassifier({"dataset": {"skip_bad": True}}).fit(IMAGES, LABELS)
+    with pytest.raises(InputError, match=r"X\[1\]: it has 5×5"):
+        skipping.transform([NEW[0], NEW[1][:5, :5], NEW[2]])

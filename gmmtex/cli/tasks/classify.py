@@ -31,7 +31,9 @@ def predictor(model: Path, request: Request) -> Predictor:
         remedy = "Leave out --maps, or train with --task segment or --task flaws."
         raise InputError(f"{model} is a classifier, which makes no maps. {remedy}")
     loaded = read_model(model, examples=False)
-    predict = partial(loaded.predict, n_jobs=request.n_jobs, skip_bad=request.skip_bad)
+    predict = partial(
+        loaded.predict, demands=loaded.demands(skip_bad=request.skip_bad), n_jobs=request.n_jobs
+    )
     chances = [f"probability_{name}" for name in loaded.classes] if request.probabilities else []
     return Predictor(
         [*PREDICTION_COLUMNS, *chances],

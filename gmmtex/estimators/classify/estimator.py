@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gmmtex.arrays import Bools, Floats
 from gmmtex.config.parts import SLOTS
-from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError
 from gmmtex.estimators.base import ConfigSource, Images, TextureEstimator, named_images
@@ -22,7 +21,7 @@ from gmmtex.estimators.classify.model import Named, Predictions, in_chunks, trai
 from gmmtex.estimators.classify.stored import read_model, write_model
 from gmmtex.estimators.encoder import Encoder
 from gmmtex.images.image import Image
-from gmmtex.images.pictures import survey
+from gmmtex.images.pictures import Demands, survey
 from gmmtex.measures.log_euclidean import LogEuclidean
 from gmmtex.runtime.workspace import Workspace
 from gmmtex.settings import Settings
@@ -131,7 +130,7 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
     def transform(self, X: Images) -> Floats:
         """Each image's log-embedding, averaged over its regions and scales; kept views side by side."""
         check_is_fitted(self)
-        vectors = partial(_mean_vectors, self.model_.config, self._log_encoder())
+        vectors = partial(_mean_vectors, self.model_.demands(), self._log_encoder())
         return np.concatenate(list(in_chunks(vectors, named_images(X), self.n_jobs)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
@@ -162,7 +161,7 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
 
     def _predictions(self, X: Images) -> list[Predictions]:
         check_is_fitted(self)
-        return list(self.model_.predict(named_images(X), self.n_jobs))
+        return list(self.model_.predict(named_images(X), self.model_.demands(), self.n_jobs))
 
     def _log_encoder(self) -> Encoder:
         encoder = self.model_.encoder
@@ -187,6 +186,6 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
         return overrides
 
 
-def _mean_vectors(config: Config, encoder: Encoder, named: list[Named], n_jobs: int | None) -> Floats:
-    embedded = encoder.encode(survey(named, config.demands(), n_jobs=n_jobs).pictures)
+def _mean_vectors(demands: Demands, encoder: Encoder, named: list[Named], n_jobs: int | None) -> Floats:
+    embedded = encoder.encode(survey(named, demands, n_jobs=n_jobs).pictures)
     return np.hstack([arrays["vectors"].mean(axis=1) for arrays in embedded.values()])

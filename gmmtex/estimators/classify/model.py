@@ -18,7 +18,7 @@ from gmmtex.estimators.encoder import Encoder
 from gmmtex.estimators.encoding import encode, fit_encoder
 from gmmtex.heads.base import Answers, Head
 from gmmtex.heads.gallery import MOST_HELD
-from gmmtex.images.pictures import Picture, Source, Unusable, survey, with_absolute_paths
+from gmmtex.images.pictures import Demands, Picture, Source, Unusable, survey, with_absolute_paths
 from gmmtex.runtime.parallel import run_tasks, single_threaded
 from gmmtex.runtime.workspace import Workspace
 
@@ -109,14 +109,14 @@ class Model:
             found.probabilities[band, self.head.classes_], found.unfamiliar[band] = self.head.answers(X)
         return found
 
-    def predict(
-        self, named: Iterable[Named], n_jobs: int | None, *, skip_bad: bool = False
-    ) -> Iterator[Predictions]:
-        """Predictions as the images come, in memory that does not grow with their number."""
-        return in_chunks(partial(replace(self, examples=None)._predict, skip_bad), named, n_jobs)
+    def demands(self, *, skip_bad: bool = False) -> Demands:
+        return self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
 
-    def _predict(self, skip_bad: bool, named: list[Named], n_jobs: int | None) -> Predictions:
-        demands = self.config.demands(skip_bad=skip_bad, pixel_format=self.encoder.state.pixel_format)
+    def predict(self, named: Iterable[Named], demands: Demands, n_jobs: int | None) -> Iterator[Predictions]:
+        """Predictions as the images come, in memory that does not grow with their number."""
+        return in_chunks(partial(replace(self, examples=None)._predict, demands), named, n_jobs)
+
+    def _predict(self, demands: Demands, named: list[Named], n_jobs: int | None) -> Predictions:
         pictures, _, skipped = survey(named, demands, n_jobs=1)
         if not pictures:
             return Predictions([], np.empty((0, len(self.classes))), np.empty(0, bool), skipped)
