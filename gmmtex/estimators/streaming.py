@@ -1,6 +1,6 @@
 """Maps of many images, one after another, in memory that does not grow with their number."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
@@ -15,14 +15,18 @@ TILE_THREADS = 2
 Result = TypeVar("Result")
 
 
-def pictures_of(
-    named: Iterable[tuple[str, Source]], demands: Demands, skipped: dict[str, str] | None = None
+def pictures_of(named: Sequence[tuple[str, Source]], demands: Demands) -> Iterator[Picture]:
+    """A picture for each of an estimator's images, or for each page of a lone stack."""
+    return usable_pictures(named, demands.aligned_with(named), {})
+
+
+def usable_pictures(
+    named: Iterable[tuple[str, Source]], demands: Demands, skipped: dict[str, str]
 ) -> Iterator[Picture]:
     """Each usable image or page, read when it is asked for. The others' reasons are added to `skipped`."""
     for source in named:
         found = survey([source], demands, n_jobs=1)
-        if skipped is not None:
-            skipped.update(reasons_of(found.unusable))
+        skipped.update(reasons_of(found.unusable))
         yield from found.pictures
 
 

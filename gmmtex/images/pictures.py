@@ -1,12 +1,12 @@
 """A first look at every image, so that bad ones are named before any long work starts."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -39,6 +39,11 @@ class Demands:
     skip_bad: bool
     pixel_format: PixelFormat | None = None
     """A trained model's, whose channels the images must have."""
+    allows_stacks: bool = True
+
+    def aligned_with(self, sources: Sized) -> Self:
+        """For answers that have no names, and so must be one for each source, or a lone stack's pages."""
+        return replace(self, allows_stacks=len(sources) == 1)
 
 
 @dataclass(frozen=True)
@@ -168,6 +173,11 @@ def survey(
     found = [item for chunk in run_tasks(inspect, tasks, n_jobs=n_jobs, label="reading") for item in chunk]
     pictures, origins, unusable = list[Picture](), list[int](), list[Unusable]()
     for origin, pages in enumerate(found):
+        if len(pages) > 1 and not demands.allows_stacks:
+            raise InputError(
+                f"{named[origin][0]} has {len(pages)} pages, so the answers would not line up with the "
+                "images. Give it in a call of its own, for an answer to each page, or give its pages as arrays."
+            )
         for name, page in pages.items():
             if isinstance(page, str):
                 unusable.append(Unusable(len(pictures), name, page))

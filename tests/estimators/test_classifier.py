@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import tifffile
 from joblib import parallel_config
 from PIL import Image
 from sklearn.base import clone, is_classifier
@@ -176,3 +177,11 @@ def test_transform_drops_no_row_for_a_config_that_skips_bad_images():
     skipping = TextureClassifier({"dataset": {"skip_bad": True}}).fit(IMAGES, LABELS)
     with pytest.raises(InputError, match=r"X\[1\]: it has 5×5"):
         skipping.transform([NEW[0], NEW[1][:5, :5], NEW[2]])
+
+
+def test_a_stack_is_answered_only_on_its_own(fitted, tmp_path):
+    tifffile.imwrite(stack := tmp_path / "stack.tif", NEW, photometric="minisblack")
+    assert fitted.predict([stack]).tolist() == [30, 10, 20]
+    for method in fitted.predict, fitted.transform:
+        with pytest.raises(InputError, match=r"stack\.tif has 3 pages"):
+            method([NEW[0], stack])

@@ -4,6 +4,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from skimage import data
 from sklearn.base import clone
 
@@ -159,3 +160,11 @@ def test_flat_tiny_and_colour_images_get_finite_answers(segmenter):
 def test_unusable_labels_are_explained(labels, message):
     with pytest.raises(InputError, match=message):
         TextureSegmenter().fit([FIRST.image], labels)
+
+
+def test_a_stack_is_answered_only_on_its_own(segmenter, tmp_path):
+    pages = np.stack([FIRST.image[:64, :64], SECOND.image[:64, :64]])
+    tifffile.imwrite(stack := tmp_path / "stack.tif", pages, photometric="minisblack")
+    np.testing.assert_array_equal(segmenter.predict([stack]), segmenter.predict(pages))
+    with pytest.raises(InputError, match=r"stack\.tif has 2 pages"):
+        segmenter.predict([stack, pages[0]])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from gmmtex.estimators.streaming import pictures_of
+from gmmtex.estimators.streaming import usable_pictures
 from gmmtex.images.pictures import Demands, Picture
 from gmmtex.report.predictions import Skipped
 from gmmtex.report.tables import Rows
@@ -14,5 +14,5 @@ def rows_with_skipped(
 ) -> Rows:
     """The pictures' rows, and then one for each file that could not be used."""
     skipped: dict[str, str] = {}
-    yield from rows_of(pictures_of(named, demands, skipped))
+    yield from rows_of(usable_pictures(named, demands, skipped))
     yield from (Skipped(*pair) for pair in skipped.items())

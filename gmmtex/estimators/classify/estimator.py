@@ -130,8 +130,9 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
     def transform(self, X: Images) -> Floats:
         """Each image's log-embedding, averaged over its regions and scales; kept views side by side."""
         check_is_fitted(self)
-        vectors = partial(_mean_vectors, self.model_.demands(), self._log_encoder())
-        return np.concatenate(list(in_chunks(vectors, named_images(X), self.n_jobs)))
+        named = named_images(X)
+        vectors = partial(_mean_vectors, self.model_.demands().aligned_with(named), self._log_encoder())
+        return np.concatenate(list(in_chunks(vectors, named, self.n_jobs)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """The names of `transform`'s columns, such as `invariant_0`."""
@@ -161,7 +162,8 @@ class TextureClassifier(ClassifierMixin, TransformerMixin, TextureEstimator):
 
     def _predictions(self, X: Images) -> list[Predictions]:
         check_is_fitted(self)
-        return list(self.model_.predict(named_images(X), self.model_.demands(), self.n_jobs))
+        named = named_images(X)
+        return list(self.model_.predict(named, self.model_.demands().aligned_with(named), self.n_jobs))
 
     def _log_encoder(self) -> Encoder:
         encoder = self.model_.encoder
