@@ -187,10 +187,13 @@ def similar(
     from gmmtex.estimators.classify.stored import read_model
     from gmmtex.images.pictures import survey
     from gmmtex.report.model import write_similar
+    from gmmtex.report.tables import printable
 
     loaded = read_model(model)
-    picture = survey([(image.name, image)], loaded.config.demands(), n_jobs=1).pictures[0]
+    picture, *later = survey([(image.name, image)], loaded.demands(), n_jobs=1).pictures
     with job(out, "similar", overwrite) as folder:
+        if later:
+            print(printable(f"Nearest to {picture.name}, the first of {len(later) + 1} pages:"))
         write_similar(loaded, picture, count, folder, jobs)
 
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tifffile
 
@@ -75,3 +76,13 @@ def test_a_bad_page_of_a_stack_has_its_row_in_its_place(cli, model, shared_textu
     assert [row["label"] for row in rows] == ["blobs", None, "streaks", "grain"]
     assert rows[1]["path"] == "stack.tif#2"
     assert "5×5 pixels" in rows[1]["skipped"]
+
+
+def test_similar_names_the_page_that_it_matches_and_checks_the_channels(cli, model):
+    pages = np.stack([texture(kind, 9) for kind in CLASSES])
+    tifffile.imwrite("stack.tif", pages, photometric="minisblack")
+    printed = cli("similar", model, "stack.tif", "--count", 1).out
+    assert "stack.tif#1, the first of 3 pages" in printed
+    assert "blobs/" in printed
+    tifffile.imwrite("bands.tif", pages, imagej=True, metadata={"axes": "CYX"})
+    assert "cannot be used" in cli("similar", model, "bands.tif", status=1).err
