@@ -77,6 +77,8 @@ def evaluate_flaws(config: Config, work: Workspace) -> FlawEvaluation:
     """Train on the folder's good images. Some are held out, unless it has good ones to test on."""
     start = time.perf_counter()
     training, tests = _read(config, work.n_jobs)
+    if "train" not in config.splits.model_fields_set:  # so that the recorded config repeats the run
+        config = replace(config, splits=config.splits.model_copy(update={"train": len(training.pictures)}))
     read = time.perf_counter()
     model = FlawModel.fit(config, training, work)
     trained = time.perf_counter()
@@ -136,7 +138,7 @@ def _is_trained(good: Collection, splits: Splits, has_good_tests: bool) -> Bools
     changed, size = splits.model_dump(exclude_defaults=True).keys(), len(good.groups)
     if others := sorted(changed - {"train", "seed"}):
         raise InputError(f"Flaws are tested on one split, so leave out splits.{others[0]} or its option.")
-    if has_good_tests and "train" not in changed:
+    if has_good_tests and "train" not in splits.model_fields_set:
         return np.ones(size, bool)
     wanted = splits.train if isinstance(splits.train, int) else round(splits.train * size)
     order = np.random.default_rng(splits.seed).permutation(good.groups.max() + 1)

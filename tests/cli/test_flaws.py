@@ -47,6 +47,7 @@ def test_evaluate_reads_mvtecs_layout(cli, bricks):
     (bricks / "test/scratch").rename(bricks / "test/<b>cut")
     results = evaluated(cli, bricks)
     assert (results["training_images"], results["good"]["images"], results["flawed"]["images"]) == (12, 4, 4)
+    assert results["config"]["splits"]["train"] == 12
     assert results["kinds"]["spot"] == {"images": 1, "flagged": 1, "auroc": 1}
     assert min(results["image_auroc"], results["pixel_auroc"], results["aupro"]) > 0.7
     assert "leave out 1 flawed image with no mask" in results["caveats"][-1]
@@ -90,3 +91,7 @@ def test_the_first_stored_detector_and_results_still_open(cli):
     scores = FlawDetector.load(stored / "model-2-flaws.gmmtex").score_samples(flawed_set()[1])
     np.testing.assert_allclose(scores, np.load(stored / "model-2-flaws-answers.npy"), atol=0.01)
     assert "0 of 4" in cli("show", stored / "results-2-flaws.json").out
+
+
+def test_the_default_share_counts_when_it_is_given(cli, bricks):
+    assert evaluated(cli, bricks, "--train", 0.8)["training_images"] == 10
