@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from gmmtex.config.parts import SLOTS, Slot
-from gmmtex.config.recipes import RECIPES
+from gmmtex.config.recipes import CLASSIFIER_SECTIONS, RECIPES
 from gmmtex.config.schema import Config
 from gmmtex.config.yaml_text import parse_yaml
 from gmmtex.datasets.splits import PROTOCOLS
-from gmmtex.errors import InputError, suggest
+from gmmtex.errors import InputError, listed, suggest
 from gmmtex.limits import CONFIG_BYTES
 
 _PACKAGE = Path(__file__).parents[1]
@@ -36,12 +36,25 @@ def load_config(
     ):
         source = recipes.get(Path(source).stem, source) if _is_standard_name(source) else source
     if source is None or isinstance(source, Mapping):
-        return Config.parse(_overridden(defaults | dict(source or {}), overrides))
+        return _parsed(_overridden(defaults | dict(source or {}), overrides), task)
     sections = defaults | _read(_expanded(source))
     try:
-        return Config.parse(_overridden(sections, overrides))
+        return _parsed(_overridden(sections, overrides), task)
     except InputError as error:
         raise InputError(f"{source}{' with its overrides' if overrides else ''}: {error}") from None
+
+
+def _parsed(sections: Mapping[str, Any], task: str) -> Config:
+    """A section that the task does not read may only state its defaults, as a run's recorded config does."""
+    config = Config.parse(sections)
+    if task in RECIPES:
+        plain = Config.parse({name: own for name, own in sections.items() if name not in CLASSIFIER_SECTIONS})
+        given, default = config.resolved(), plain.resolved()
+        if unread := [name for name in CLASSIFIER_SECTIONS if given[name] != default[name]]:
+            raise InputError(
+                f"{listed(unread)}: the task {task} has no use for a classifier's settings. Leave them out."
+            )
+    return config
 
 
 def _is_standard_name(source: str | Path) -> bool:

@@ -17,3 +17,6 @@ RECIPES: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 """By task and name. A config file gets the sections that it leaves out from the task's `default`."""
+
+CLASSIFIER_SECTIONS = ("regions", "measure", "classifier")
+"""What these tasks do not read."""

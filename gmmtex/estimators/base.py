@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gmmtex.config.files import load_config
+from gmmtex.config.recipes import CLASSIFIER_SECTIONS
 from gmmtex.config.schema import Config
 from gmmtex.errors import InputError
 from gmmtex.images.pictures import Source
@@ -75,7 +76,9 @@ class MapEstimator(TextureEstimator):
     def load(cls, path: str | Path) -> Self:
         """A fitted estimator from a model file."""
         model = cls.Model.read(Path(path))
-        loaded = cls(model.config.for_model_file(), random_state=model.config.splits.seed)
+        stored = model.config.for_model_file()
+        sections = {name: own for name, own in stored.items() if name not in CLASSIFIER_SECTIONS}
+        loaded = cls(sections, random_state=model.config.splits.seed)
         loaded.model_ = model
         return loaded
 

@@ -176,7 +176,7 @@ def survey(
         if len(pages) > 1 and not demands.allows_stacks:
             raise InputError(
                 f"{named[origin][0]} has {len(pages)} pages, so the answers would not line up with the "
-                "images. Give it in a call of its own, for an answer to each page, or give its pages as arrays."
+                "images. Give it in a call of its own, or give its pages as arrays."
             )
         for name, page in pages.items():
             if isinstance(page, str):

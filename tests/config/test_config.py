@@ -136,3 +136,11 @@ def test_values_on_the_command_line():
     assert parse_variations(["a=1,[2,3],{b: c}"]) == {"a": ["1", ["2", "3"], {"b": "c"}]}
     with pytest.raises(InputError, match="KEY=VALUE"):
         parse_overrides(["seed"])
+
+
+@pytest.mark.parametrize("task", ["segment", "flaws"])
+def test_a_section_that_the_task_does_not_read_is_refused(task):
+    with pytest.raises(InputError, match=f"regions, classifier: the task {task} has no use"):
+        load_config(None, {"regions": "quadrants", "classifier.kind": "knn"}, task)
+    recorded = load_config(None, {"mixture.prior": 0.5}, task).resolved()
+    assert load_config(recorded, task=task).resolved() == recorded

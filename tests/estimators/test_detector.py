@@ -147,7 +147,7 @@ def test_neither_threads_nor_order_nor_a_file_change_the_result(detector, bricks
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"false_alarm_rate": 5}, "false_alarm_rate"), ({"config": "kth"}, "kind: octaves")],
+    [({"false_alarm_rate": 5}, "false_alarm_rate"), ({"config": {"features": "invariant"}}, "kind: octaves")],
 )
 def test_wrong_settings_are_named(bricks, settings, message):
     with pytest.raises(InputError, match=message):

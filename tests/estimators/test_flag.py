@@ -12,7 +12,8 @@ NOISE = list(np.random.default_rng(0).integers(0, 256, (5, 200, 200), np.uint8))
 
 def flagged(classifier, images):
     named = [(str(number), image) for number, image in enumerate(images)]
-    return np.concatenate([chunk.unfamiliar for chunk in classifier.model_.predict(named, 1)]).mean()
+    model = classifier.model_
+    return np.concatenate([chunk.unfamiliar for chunk in model.predict(named, model.demands(), 1)]).mean()
 
 
 @needs_data("kth-tips")

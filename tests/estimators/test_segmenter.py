@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -168,3 +169,11 @@ def test_a_stack_is_answered_only_on_its_own(segmenter, tmp_path):
     np.testing.assert_array_equal(segmenter.predict([stack]), segmenter.predict(pages))
     with pytest.raises(InputError, match=r"stack\.tif has 2 pages"):
         segmenter.predict([stack, pages[0]])
+
+
+def test_a_model_stored_with_a_section_that_is_now_refused_opens(segmenter, tmp_path):
+    model = segmenter.model_
+    replace(model, config=replace(model.config, regions="quadrants")).write(tmp_path / "model")
+    loaded = TextureSegmenter.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict([UNSEEN.image]), segmenter.predict([UNSEEN.image]))
+    assert loaded.to_config().regions == "whole"
