@@ -82,8 +82,8 @@ def test_other_channels_than_the_model_s_are_converted_or_named():
     assert same(four.image(PixelFormat()).pixels, np.dstack(GREYS[:3]))
     with pytest.raises(InputError, match=r"X\[0\]: it has 5 channels, and the training images are grey"):
         five.image(PixelFormat())
-    skipped = surveyed(GREYS[:1], pixel_format=PixelFormat(bands=5), skip_bad=True).skipped
-    assert "it has 1 channel, and the training images have 5" in skipped["X[0]"]
+    [skipped] = surveyed(GREYS[:1], pixel_format=PixelFormat(bands=5), skip_bad=True).unusable
+    assert "it has 1 channel, and the training images have 5" in skipped.reason
     with pytest.raises(InputError, match="same channels"):
         pixel_format_of([grey, grey, four])
 
