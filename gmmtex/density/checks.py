@@ -50,7 +50,7 @@ def as_bounds(bounds: ArrayLike, dimension: int | None) -> Floats:
 
 def as_edges(edges: Sequence[ArrayLike], dimension: int) -> list[Floats]:
     """One ascending array for each axis."""
-    arrays = [_as_numbers(axis, "edges") for axis in edges]
+    arrays = [_as_numbers(axis, "edges") for axis in edges] if np.iterable(edges) else []
     if len(arrays) != dimension or any(a.ndim != 1 or len(a) < 2 or np.any(a[1:] < a[:-1]) for a in arrays):
         raise InputError(
             f"edges must be a list of {dimension} ascending arrays, one for each axis of the model."

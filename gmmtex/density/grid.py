@@ -113,6 +113,8 @@ class GridMixture(DensityMixin, BaseEstimator):
     def sample(self, n_samples: int = 1, *, random_state: int | np.random.Generator | None = None) -> Floats:
         """Independent draws, (n_samples, n)."""
         check_is_fitted(self)
+        if isinstance(random_state, int | np.integer) and random_state < 0:
+            raise InputError(f"random_state is {random_state}. Give a seed of 0 or more.")
         centres, (low, spacing) = np.argwhere(self.weights_) + 0.5, (self._layout.low, self._layout.spacing)
         units = AxisGaussians(self.weights_[self.weights_ > 0], centres, np.ones_like(centres) * self.width_)
         every = units + self._off_grid

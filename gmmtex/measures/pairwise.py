@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from gmmtex.arrays import Floats
 from gmmtex.errors import InputError
 from gmmtex.measures.base import Measure
@@ -50,6 +52,8 @@ def pairwise(
     _check_comparable(a, training, chosen)
     with single_threaded():
         learned = chosen.learn(training)
+        if not len(a):
+            return np.empty((0, len(training)))
         rows, columns = chosen.embed(a, learned), None if b is None else chosen.embed(b, learned)
         return distance_matrix(chosen, rows, columns, n_jobs=n_jobs)
 

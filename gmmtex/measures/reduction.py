@@ -30,7 +30,7 @@ class Reduction(EarthMover):
         total = training.weights.size
         if total < 2:
             raise InputError(
-                "measure: this measure learns from 2 or more training components, not 1. Give more."
+                f"measure: this measure learns from 2 or more training components, not {total}. Give more."
             )
         chosen = np.random.default_rng(self.seed).choice(total, min(total, POOL), replace=False)
         picks = np.divmod(chosen[:, None], training.n_components)

@@ -292,3 +292,11 @@ def test_a_spike_on_one_axis_leaves_the_other_smooth():
     assert model.spike_weight_ == pytest.approx(0.8, abs=0.01)
     assert model.interval_probability([-0.1, -1], [0.1, 1]) == pytest.approx(0.8 * 0.683, abs=0.03)
     assert np.ptp(model.score_samples([[0, y] for y in np.linspace(-0.3, 0.3, 50)])) < 0.2
+
+
+def test_a_count_for_edges_and_a_negative_seed_are_named():
+    model = GridMixture().fit(BELL)
+    with pytest.raises(InputError, match="edges must be a list"):
+        model.cell_probabilities(5)
+    with pytest.raises(InputError, match="random_state is -1"):
+        model.sample(random_state=-1)

@@ -87,3 +87,11 @@ def test_impossible_requests_are_refused(measure):
 def test_identical_training_components_still_give_a_measure(measure):
     training = Mixtures(np.full((4, 2), 0.5), np.zeros((4, 2, 3)), np.broadcast_to(np.eye(3), (4, 2, 3, 3)))
     assert (pairwise(random_mixtures(0, 3, 2, 3), training, measure=measure) > 0).all()
+
+
+@pytest.mark.parametrize("measure", ["dplm", "npe"])
+def test_an_empty_batch_has_no_rows_and_cannot_be_learned_from(measure):
+    some = Mixtures(np.ones((3, 1)), np.arange(6.0).reshape(3, 1, 2), np.tile(np.eye(2), (3, 1, 1, 1)))
+    assert pairwise(some[:0], some, measure=measure).shape == (0, 3)
+    with pytest.raises(InputError, match="components, not 0"):
+        pairwise(some, some[:0], measure=measure)
