@@ -74,8 +74,10 @@ def evaluate(
             embedded = _embedded(config, encoder, collection, list(shared.values()), work, prune)
             # Splits run side by side, unless each has distances of its own to spread over the workers.
             is_light = config.head_gets_vectors or bool(embedded.tables)
-            side_by_side = min(thread_count(work.n_jobs), SPLITS_AT_ONCE) if is_light else 1
-            test = partial(_test, config, encoder, embedded, collection, 1 if is_light else work.n_jobs)
+            side_by_side = min(thread_count(work.n_jobs), SPLITS_AT_ONCE, len(shared)) if is_light else 1
+            test = partial(
+                _test, config, encoder, embedded, collection, work.n_jobs if side_by_side == 1 else 1
+            )
             found = run_tasks(test, list(shared.values()), n_jobs=side_by_side, label="splits", local=True)
             outcomes.update(zip(shared, found, strict=True))
             work.lap("classify" if is_light else "distances")

@@ -26,6 +26,7 @@ class Training(NamedTuple):
     """Of all training images. Every class from 0 up occurs."""
     groups: Indices
     plan: Plan
+    n_jobs: int | None
 
 
 class Learned(NamedTuple):
@@ -95,7 +96,12 @@ class Head(Settings):
     def scores(self, state: Any, views: Views) -> Scores: ...
 
     def fit(
-        self, X: Views | Floats, y: ArrayLike, groups: ArrayLike | None = None, plan: Plan | None = None
+        self,
+        X: Views | Floats,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        plan: Plan | None = None,
+        n_jobs: int | None = None,
     ) -> Self:
         """With a `plan`, `X` has only its rows and columns. Images of one group are held out together."""
         views, (classes, labels) = self._views(X), np.unique(y, return_inverse=True)
@@ -103,7 +109,7 @@ class Head(Settings):
         if plan is None:
             plan = self.plan(labels, groups, next(iter(views.values())).shape[1])
             views = {name: plan.select(view) for name, view in views.items()}
-        state, weights, held_out = self.learn(Training(views, labels, groups, plan))
+        state, weights, held_out = self.learn(Training(views, labels, groups, plan, n_jobs))
         calibration = Calibration.fit(held_out, labels[plan.held])
         predictions = held_out.decision.argmax(axis=1)
         return self.restored(Fitted(classes, state, weights, calibration, plan.held, predictions))

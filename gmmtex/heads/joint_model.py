@@ -50,7 +50,7 @@ class JointModel:
         cls, training: Training, references: Mapping[str, Reference], width: float, ridge: float
     ) -> tuple[Self, JointScores] | None:
         """The model and its held-out scores; None if no view tells anything."""
-        views, labels, groups, plan = training
+        views, labels, groups, plan, n_jobs = training
         among = {name: references[name].aligned(view[plan.gallery]) for name, view in views.items()}
         typical = {name: typical_of(squared) for name, squared in among.items()}
         kernels = {name: _kernel(squared / typical[name], width) for name, squared in among.items()}
@@ -66,7 +66,9 @@ class JointModel:
         def kernel_of(images: Indices) -> Floats:
             return np.sum([w * _kernel(relative(name, images), width) for name, w in weights.items()], axis=0)
 
-        coefficients, held = fit_ridge(kernel_of(plan.gallery), kernel_of, labels, groups, plan, noise)
+        coefficients, held = fit_ridge(
+            kernel_of(plan.gallery), kernel_of, labels, groups, plan, noise, n_jobs
+        )
         apart = groups[plan.held, None] != groups[plan.gallery]
         nearest = np.stack(
             [relative(name, plan.held).min(1, where=apart, initial=np.inf) for name in weights]

@@ -84,7 +84,7 @@ class KernelRidge(Head):
         return bounded_plan(labels, groups, self.gallery // n_mixtures)
 
     def learn(self, training: Training) -> Learned:
-        views, labels, groups, (_, gallery, held) = training
+        views, labels, groups, (_, gallery, held), _ = training
         references, main = (
             {name: Reference.of(view, gallery) for name, view in views.items()},
             next(iter(views)),

@@ -1,16 +1,21 @@
 """Kernel ridge regression of class indicators, with values for held-out samples at almost no extra cost."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices, slices
+from gmmtex.heads.cholesky import factor, inverse_root
 from gmmtex.heads.gallery import Plan
 from gmmtex.heads.reference import SAMPLED_ROWS
+from gmmtex.runtime.parallel import run_tasks
+from gmmtex.runtime.progress import tracked
 
-BAND = 1024
+BAND, STRIP = 1024, 256
 LOW_RANK_RIDGE = 0.01
 """The low-rank fit squares the kernel's small eigenvalues, so it takes this share of the ridge."""
 LEAST_SINGLE_RIDGE = 1e-4
@@ -48,6 +53,7 @@ def fit_ridge(
     groups: Indices,
     plan: Plan,
     ridge: float,
+    n_jobs: int | None = None,
 ) -> Ridge:
     """Minimise Σ wᵢ‖f(xᵢ) − yᵢ‖² + ridge·‖f‖², with class indicators y and balancing weights w.
 
@@ -58,15 +64,15 @@ def fit_ridge(
     targets = indicators(labels, int(labels.max()) + 1)[:, None].repeat(n, axis=1)
     weights = balancing_weights(labels)
     if len(plan.gallery) < len(labels):
-        return _low_rank(kernel_of, targets, weights, plan, ridge)
+        return _low_rank(kernel_of, targets, weights, plan, ridge, n_jobs)
     ridges = (ridge / weights).repeat(n)
     among = among if ridges.min() >= LEAST_SINGLE_RIDGE else among.astype(float, copy=False)
     with suppress(np.linalg.LinAlgError):
         if np.allclose(among[:SAMPLED_ROWS], among[:, :SAMPLED_ROWS].T, atol=1e-3):
-            return _exact(_inverse_root(among, ridges), targets, groups, plan.held)
+            return _exact(inverse_root(among, ridges), targets, groups, plan.held)
     # Other distances than Euclidean ones can make K asymmetric or indefinite. Its rows then are features.
     features = kernel_of(plan.gallery).astype(float)
-    duals, values = _exact(_inverse_root(features @ features.T, ridges), targets, groups, plan.held)
+    duals, values = _exact(inverse_root(features @ features.T, ridges), targets, groups, plan.held)
     return Ridge(features.T @ duals, values)
 
 
@@ -87,52 +93,48 @@ def _exact(root: Floats, targets: Floats, groups: Indices, held: Indices) -> Rid
 
 
 def _low_rank(
-    kernel_of: Callable[[Indices], Floats], targets: Floats, weights: Floats, plan: Plan, ridge: float
+    kernel_of: Callable[[Indices], Floats],
+    targets: Floats,
+    weights: Floats,
+    plan: Plan,
+    ridge: float,
+    n_jobs: int | None,
 ) -> Ridge:
-    """(KᵀWK + ridge)α = KᵀWy for kernels K to the gallery, in bands, first without the held images."""
+    """(KᵀWK + ridge)α = KᵀWy for kernels K to the gallery, first without the held images.
+
+    The parts that threads take are the same for any number of them, and so is the rounding.
+    """
     from scipy.linalg import cho_solve
-    from scipy.linalg.blas import dsyrk
 
     n, n_classes = targets.shape[1:]
-    size, held = len(plan.gallery) * n, plan.held
-    normal, moments = np.zeros((size, size)), np.zeros((size, n_classes))
+    size, spread = len(plan.gallery) * n, partial(run_tasks, n_jobs=n_jobs, local=True)
 
-    def add(images: Indices, kernel: Floats) -> None:
-        roots = np.sqrt(weights[images]).repeat(n)[:, None]
-        weighted = kernel * roots
-        dsyrk(1.0, weighted.T, beta=1.0, c=normal.T, lower=True, overwrite_c=True)
-        moments[:] += weighted.T @ (roots * targets[images].reshape(-1, n_classes))
+    def weigh(images: Indices, weighted: Floats, rows: slice) -> Floats:
+        """Fills in √W [K y] for these rows, and returns each image's mean of K."""
+        own = images[rows]
+        kernel, roots = kernel_of(own).reshape(len(own), n, size), np.sqrt(weights[own])[:, None, None]
+        np.multiply(kernel, roots, out=weighted[rows, :, :size])
+        weighted[rows, :, size:] = targets[own] * roots
+        return kernel.mean(axis=1, dtype=float)
 
-    def solve(matrix: Floats) -> Floats:
+    def add(sums: Floats, weighted: Floats, strip: slice) -> None:
+        sums[strip, strip.start :] += weighted[:, strip].T @ weighted[:, strip.start :]
+
+    def sums_over(images: Indices, sums: Floats) -> Iterator[Floats]:
+        """Adds to the upper triangle of [KᵀWK KᵀWy], and yields the means."""
+        bands = [images[band] for band in slices(len(images), 2 * BAND // n + 1)]
+        for band in tracked(bands, len(bands), "fitting"):
+            weighted = np.empty((len(band), n, size + n_classes))
+            yield from spread(partial(weigh, band, weighted), slices(len(band), STRIP // n + 1))
+            list(spread(partial(add, sums, weighted.reshape(len(band) * n, -1)), slices(size, STRIP)))
+
+    def solve(sums: Floats) -> Floats:
         # The second term keeps the matrix definite in spite of rounding.
-        factor = _factor(matrix, ridge * LOW_RANK_RIDGE + 1e-14 * normal.trace())
-        return cho_solve((factor, True), moments, check_finite=False)
+        upper = factor(sums[:, :size], ridge * LOW_RANK_RIDGE + 1e-14 * sums.trace())
+        return cho_solve((upper.T, True), sums[:, size:], check_finite=False)
 
-    others = np.setdiff1d(plan.rows, held)
-    for band in slices(len(others), BAND // n + 1):
-        add(others[band], kernel_of(others[band]))
-    without_held, values = solve(normal.copy()), np.empty((len(held), n_classes))
-    for band in slices(len(held), BAND // n + 1):
-        kernel = kernel_of(held[band])
-        values[band] = (kernel @ without_held).reshape(-1, n, n_classes).mean(axis=1)
-        add(held[band], kernel)
-    return Ridge(solve(normal), values)
-
-
-def _factor(matrix: Floats, diagonal: Floats | float) -> Floats:
-    """The lower Cholesky factor of matrix + diagonal, in the place of the matrix.
-
-    Only the upper triangle is read. `LinAlgError` if the sum is not definite.
-    """
-    from scipy.linalg import cholesky
-
-    matrix[np.diag_indices_from(matrix)] += diagonal
-    return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-
-
-def _inverse_root(matrix: Floats, diagonal: Floats | float) -> Floats:
-    """The upper triangular R with RRᵀ = (matrix + diagonal)⁻¹, in the place of the matrix."""
-    from scipy.linalg import get_lapack_funcs
-
-    factor = _factor(matrix, diagonal)
-    return get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0].T
+    without_held = np.zeros((size, size + n_classes))
+    deque(sums_over(np.setdiff1d(plan.rows, plan.held), without_held), 0)
+    means = np.vstack([np.empty((0, size)), *sums_over(plan.held, with_held := without_held.copy())])
+    first, coefficients = spread(solve, [without_held, with_held])
+    return Ridge(coefficients, means @ first)

@@ -29,7 +29,7 @@ class TextureModel:
     @classmethod
     def fit(cls, training: Training, reference: Reference, width: float, ridge: float) -> tuple[Self, Floats]:
         """The model, and its scores for the held-out images."""
-        views, labels, groups, plan = training
+        views, labels, groups, plan, n_jobs = training
         view, boosts = next(iter(views.values())), 1 + HALF_COVER / np.bincount(labels)
         among = _squared(reference, view[plan.gallery])
         typical = typical_of(among)
@@ -38,7 +38,8 @@ class TextureModel:
         def kernel_of(images: Indices) -> Floats:
             return similarity(_squared(reference, view[images]), bandwidth)
 
-        coefficients, held = fit_ridge(similarity(among, bandwidth), kernel_of, labels, groups, plan, ridge)
+        among = similarity(among, bandwidth)
+        coefficients, held = fit_ridge(among, kernel_of, labels, groups, plan, ridge, n_jobs)
         model = cls(typical, bandwidth, coefficients, boosts / boosts.min())
         return model, model._boosted(held)
 

@@ -61,11 +61,16 @@ def test_fit_and_held_out_values_agree_with_refitting_in_scikit_learn():
         np.testing.assert_allclose(model.held_values[groups == group], expected, atol=1e-9)
 
 
-def test_low_rank_solves_its_normal_equations():
+def test_low_rank_solves_its_normal_equations_alike_on_any_threads(monkeypatch):
+    monkeypatch.setattr("gmmtex.heads.ridge.STRIP", 5)
     labels, plan = np.arange(2500) % 2, Plan(np.arange(2500), np.arange(12), np.arange(2000, 2500))
     x, y = np.random.default_rng(0).normal(size=(2500, 8)), np.eye(2)[labels] - 0.5
     kernel = rbf_kernel(x, x[plan.gallery], gamma=0.06)
-    model = fit_ridge(kernel[plan.gallery], kernel.__getitem__, labels, plan.rows, plan, 0.5)
+    model, shared = (
+        fit_ridge(kernel[plan.gallery], kernel.__getitem__, labels, plan.rows, plan, 0.5, jobs)
+        for jobs in (1, 3)
+    )
+    np.testing.assert_equal(model, shared)
     without, final = (
         np.linalg.solve(k.T @ k + 0.005 * np.eye(12), k.T @ y[: len(k)]) for k in (kernel[:2000], kernel)
     )

@@ -89,7 +89,7 @@ class Model:
         plan = head.plan(labels, groups, embedded.n_mixtures(encoder.views[0]), most_held)
         gallery = None if config.head_gets_vectors else embedded.take(plan.gallery)
         X = embedded.take(plan.rows).for_head(encoder.views, gallery, n_jobs)
-        fitted = head.fit(X, training.labels, groups, plan).fitted_
+        fitted = head.fit(X, training.labels, groups, plan, n_jobs).fitted_
         truth = labels[fitted.held]
         untested = [str(training.classes[label]) for label in np.delete(present, truth)]
         estimate = Estimate(int(np.sum(fitted.held_predictions == truth)), len(truth), untested)
