@@ -4,31 +4,39 @@ import numpy as np
 
 from gmmtex.arrays import Floats
 from gmmtex.features.jets import halve
-from gmmtex.runtime.compiled import kernel
+from gmmtex.runtime.compiled import kernel, subroutine
 
 RANKS = 6
 """How many of the most extreme windows count."""
 
 
-def flaws(grey: Floats, half: Floats, zooms: int) -> list[Floats]:
-    """Descriptors (RANKS, 5) for each zoom, from a standardised image and its halving.
+@kernel(fastmath=True)
+def flaws(grey: Floats, half: Floats, zooms: int) -> Floats:
+    """Descriptors (zooms, RANKS, 5), from a standardised image and its halving.
 
     Brightness, roughness and grain are averaged in windows all over the image. The descriptors are the
     darkest, brightest, smoothest, roughest and most turned windows, in units of the spread among all.
     So a small flaw moves them as much in a large image as in a small one.
     Even zooms take roughness and grain from the image and odd ones from its halving; windows double in turn.
     """
-    stacks = [[half, *_roughness(grey)], [halve(half), *_roughness(half)]]
-    described = []
-    for zoom in range(zooms):
-        if zoom > 1:
-            stacks[zoom % 2] = [halve(channel) for channel in stacks[zoom % 2]]
-        described.append(_extremes(*stacks[zoom % 2]))
+    described = np.empty((zooms, RANKS, 5), np.float32)
+    for first in range(2):
+        brightness = halve(half) if first else half
+        roughness, cosine, sine = _roughness(half if first else grey)
+        for zoom in range(first, zooms, 2):
+            if zoom > 1:
+                brightness, roughness = halve(brightness), halve(roughness)
+                cosine, sine = halve(cosine), halve(sine)
+            for place, channel in enumerate((brightness, roughness, _turn(cosine, sine))):
+                tails = _tails(channel)
+                for side in range(place // 2, 2):  # the least turned windows tell nothing
+                    for rank in range(RANKS):
+                        described[zoom, rank, min(2 * place + side, 4)] = np.log1p(tails[side, rank])
     return described
 
 
-@kernel(fastmath=True)
-def _roughness(grey: Floats) -> Floats:
+@subroutine(fastmath=True)
+def _roughness(grey: Floats) -> tuple[Floats, Floats, Floats]:
     """√|∇I|, and the same times the cosine and the sine of twice its angle, summed over 2×2 pixels."""
     height, width = (grey.shape[0] - 1) // 2, (grey.shape[1] - 1) // 2
     maps, line = np.empty((3, height, width), np.float32), np.empty((3, 2 * width), np.float32)
@@ -45,16 +53,25 @@ def _roughness(grey: Floats) -> Floats:
         for channel in range(3):
             for x in range(width):
                 maps[channel, y, x] = line[channel, 2 * x] + line[channel, 2 * x + 1]
-    return maps
+    return maps[0], maps[1], maps[2]
 
 
-def _extremes(brightness: Floats, roughness: Floats, cosine: Floats, sine: Floats) -> Floats:
-    turn = np.sqrt(np.square(cosine - cosine.mean()) + np.square(sine - sine.mean()))
-    tails = [*_tails(brightness), *_tails(roughness), _tails(turn)[1]]
-    return np.log1p(tails).T
+@subroutine(fastmath=True)
+def _turn(cosine: Floats, sine: Floats) -> Floats:
+    """How far each window's grain lies from the mean of all."""
+    (height, width), turn, cosines, sines = cosine.shape, np.empty(cosine.shape, np.float32), 0.0, 0.0
+    for y in range(height):
+        for x in range(width):
+            cosines, sines = cosines + cosine[y, x], sines + sine[y, x]
+    usual_cosine, usual_sine = np.float32(cosines / turn.size), np.float32(sines / turn.size)
+    for y in range(height):
+        for x in range(width):
+            a, b = cosine[y, x] - usual_cosine, sine[y, x] - usual_sine
+            turn[y, x] = np.sqrt(a * a + b * b)
+    return turn
 
 
-@kernel(fastmath=True)
+@subroutine(fastmath=True)
 def _tails(channel: Floats) -> Floats:
     """The furthest values below and above the mean, in mean absolute deviations, (2, RANKS)."""
     height, width = channel.shape

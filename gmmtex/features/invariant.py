@@ -79,15 +79,9 @@ class Invariant(Features):
             shapes = [shape(zoom + 2 * i) for i in range(self.scales)]
             return FeatureMap(invariants(shapes, normalise=self.normalise), grid, self._sigma(zoom + 2))
 
-        def orientation(zoom: int) -> FeatureMap:
-            maps, places = self._thinned("orientation", shape(zoom + 1).maps, grid)
-            return FeatureMap(
-                orientations(Shape(maps, shape(zoom + 1).energy)), places, self._sigma(zoom + 1)
-            )
-
-        def tone(zoom: int) -> FeatureMap:
-            some, places = self._thinned("tone", jets(zoom + 1), grid)
-            return FeatureMap(tones(some, mean, spread), places, self._sigma(zoom + 1))
+        def thinned(name: str, stacks: list[Floats], of: Callable[[Floats], Floats]) -> list[FeatureMap]:
+            some, places = self._thinned(name, stacks, grid)
+            return [FeatureMap(maps.T, places, self._sigma(zoom + 1)) for zoom, maps in enumerate(of(some))]
 
         def view(name: str) -> list[FeatureMap]:
             if name in self._band_views:
@@ -97,7 +91,13 @@ class Invariant(Features):
                 return chromaticities(pixels, self.zooms, max(self.bands or 0, 3))
             if name == "flaws":
                 return [FeatureMap(ranked) for ranked in flaws(grey, pyramid.level(1), self.zooms)]
-            return list(map({"invariant": invariant, "orientation": orientation, "tone": tone}[name], zooms))
+            if name == "orientation":
+                maps, energies = map(list, zip(*(shape(zoom + 1) for zoom in zooms), strict=True))
+                return thinned(name, maps, partial(orientations, energies=energies))
+            if name == "tone":
+                levels = [jets(zoom + 1)[:3] for zoom in zooms]
+                return thinned(name, levels, partial(tones, mean=mean, spread=spread))
+            return list(map(invariant, zooms))
 
         return {name: view(name) for name in views}
 
@@ -111,6 +111,6 @@ class Invariant(Features):
     def _grid(self, shape: tuple[int, ...], cells: tuple[int, ...]) -> Grid:
         return Grid.jittered(shape, cells)
 
-    def _thinned(self, view: str, maps: Floats, grid: Grid) -> tuple[Floats, Grid | None]:
+    def _thinned(self, view: str, stacks: list[Floats], grid: Grid) -> tuple[Floats, Grid | None]:
         step = THINNING[view]
-        return np.ascontiguousarray(maps[:, ::step, ::step]), grid.every(step)
+        return np.array([maps[:, ::step, ::step] for maps in stacks]), grid.every(step)

@@ -6,7 +6,8 @@ import numpy as np
 
 from gmmtex.arrays import Floats, Indices
 from gmmtex.features.maps import Grid
-from gmmtex.runtime.compiled import kernel, subroutine
+from gmmtex.runtime.compiled import inlined, kernel, subroutine
+from gmmtex.runtime.lanes import LANES, load, splat_single, store
 
 LEAST_WIDTH = 0.8
 """Narrower Gaussians are too coarsely sampled to give derivatives between pixels."""
@@ -99,41 +100,62 @@ def _filters(length: int, places: Indices, shrink: int, scale: float, width: flo
 
 @kernel(fastmath={"contract"})
 def _jets(level: Floats, ys: Indices, xs: Indices, shrink: int, scale: float, width: float) -> Floats:
-    """Filter down, transpose, and filter across, so that both passes run along memory."""
-    n_rows, n_columns = len(ys), len(xs)
-    rows, down = _filters(level.shape[0], ys, shrink, scale, width)
-    columns, across = _filters(level.shape[1], xs, shrink, scale, width)
-    lines, turned = (
-        np.empty((3, level.shape[1]), np.float32),
-        np.empty((3, level.shape[1], n_rows), np.float32),
-    )
-    for row in range(n_rows):
-        lines.fill(0)
-        for tap in range(rows.shape[1]):
-            source, w0, w1, w2 = (
-                level[rows[row, tap]],
-                down[row, 0, tap],
-                down[row, 1, tap],
-                down[row, 2, tap],
-            )
-            for x in range(len(source)):
-                lines[0, x] += w0 * source[x]
-                lines[1, x] += w1 * source[x]
-                lines[2, x] += w2 * source[x]
+    """`LANES` rows of points at a time: filter down, transpose, and filter across with a row in each lane."""
+    height, length = level.shape
+    rows, down = _filters(height, ys, shrink, scale, width)
+    columns, across = _filters(length, xs, shrink, scale, width)
+    lines, turned = np.zeros((LANES, 3, length), np.float32), np.empty((3, length, LANES), np.float32)
+    jets, found = np.empty((6, len(xs), len(ys)), np.float32), np.empty((6, len(xs), LANES), np.float32)
+    for first in range(0, len(ys), LANES):
+        count = min(LANES, len(ys) - first)
+        for lane in range(count):
+            _filter_down(level, rows[first + lane], down[first + lane], lines[lane])
         for order in range(3):
-            for x in range(level.shape[1]):
-                turned[order, x, row] = lines[order, x]
-    jets = np.zeros((6, n_columns, n_rows), np.float32)
-    for column in range(n_columns):
-        for tap in range(columns.shape[1]):
-            x = columns[column, tap]
-            w0, w1, w2 = across[column, 0, tap], across[column, 1, tap], across[column, 2, tap]
-            for y in range(n_rows):
-                jets[0, column, y] += w0 * turned[0, x, y]
-                jets[1, column, y] += w1 * turned[0, x, y]
-                jets[3, column, y] += w2 * turned[0, x, y]
-            for y in range(n_rows):
-                jets[2, column, y] += w0 * turned[1, x, y]
-                jets[4, column, y] += w1 * turned[1, x, y]
-                jets[5, column, y] += w0 * turned[2, x, y]
+            for x in range(length):
+                for lane in range(LANES):
+                    turned[order, x, lane] = lines[lane, order, x]
+        _filter_across(turned, columns, across, found)
+        for jet in range(6):
+            for column in range(len(xs)):
+                source, target = found[jet, column], jets[jet, column, first:]
+                for lane in range(count):
+                    target[lane] = source[lane]
     return jets
+
+
+@inlined
+def _filter_down(level: Floats, rows: Indices, filters: Floats, lines: Floats) -> None:
+    runs = level.shape[1] // LANES
+    for run in range(runs):
+        mean = slope = bend = splat_single(0)
+        for tap in range(len(rows)):
+            x = load(level[rows[tap]], run)
+            mean, slope, bend = (
+                mean + filters[0, tap] * x,
+                slope + filters[1, tap] * x,
+                bend + filters[2, tap] * x,
+            )
+        store(lines[0], run, mean)
+        store(lines[1], run, slope)
+        store(lines[2], run, bend)
+    for order in range(3):
+        for place in range(runs * LANES, level.shape[1]):
+            total = np.float32(0)
+            for tap in range(len(rows)):
+                total += filters[order, tap] * level[rows[tap], place]
+            lines[order, place] = total
+
+
+@inlined
+def _filter_across(turned: Floats, columns: Indices, filters: Floats, jets: Floats) -> None:
+    length, count = turned.shape[1], len(columns)
+    for column in range(count):
+        i = x = y = xx = xy = yy = splat_single(0)
+        for tap in range(columns.shape[1]):
+            at = columns[column, tap]
+            mean, slope, bend = load(turned, at), load(turned, length + at), load(turned, 2 * length + at)
+            w0, w1, w2 = filters[column, 0, tap], filters[column, 1, tap], filters[column, 2, tap]
+            i, x, y = i + w0 * mean, x + w1 * mean, y + w0 * slope
+            xx, xy, yy = xx + w2 * mean, xy + w1 * slope, yy + w0 * bend
+        for jet, value in enumerate((i, x, y, xx, xy, yy)):
+            store(jets, jet * count + column, value)

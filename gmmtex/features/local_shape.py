@@ -41,9 +41,10 @@ def invariants(shapes: list[Shape], *, normalise: bool) -> Floats:
     return sizes.reshape(-1, *sizes.shape[2:]).T
 
 
-def orientations(shape: Shape) -> Floats:
-    """Descriptors (rows, columns, 4): the directions times their strength. They turn with the image."""
-    return (shape.maps[SIZES:] * shape.maps[[0, 0, 3, 3]] * shape.energy**-0.25).T
+def orientations(maps: Floats, energies: list[float]) -> Floats:
+    """The directions times their strength (zooms, 4, …), from each zoom's shape. They turn with the image."""
+    gains = np.array(energies, np.float32)[:, None, None, None] ** -0.25
+    return maps[:, SIZES:] * maps.take([0, 0, 3, 3], axis=1) * gains
 
 
 @kernel(fastmath={"contract", "reassoc"})

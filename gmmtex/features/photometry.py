@@ -32,9 +32,10 @@ def standardise(grey: Floats) -> tuple[float, float]:
 
 
 def tones(jets: Floats, mean: float, spread: float) -> Floats:
-    """Descriptors (rows, columns, 2), log brightness and log slope, from a standardised image's jets."""
-    levels = np.stack([np.maximum(jets[0] * spread + mean, 0), np.hypot(jets[1], jets[2]) * (4 * spread)])
-    return np.log(levels + DARK).T
+    """Log brightness and log slope (zooms, 2, …), from a standardised image's first jets (zooms, 3, …)."""
+    level, x, y = jets.swapaxes(0, 1)
+    levels = np.stack([np.maximum(level * spread + mean, 0), np.sqrt(x * x + y * y) * (4 * spread)], axis=1)
+    return np.log(levels + DARK)
 
 
 def chromaticities(pixels: Pixels, zooms: int, bands: int) -> list[FeatureMap]:

@@ -81,11 +81,12 @@ class Anchored(MixtureFit):
         slopes, intercepts = anchors @ whitening, -0.5 * np.square(anchors).sum(axis=1)
         constants = [array.astype(np.float32) for array in (centre, slopes, intercepts)]
         raw = np.empty((len(point_sets), len(anchors), len(centre) + 1, len(centre) + 1))
+        even = np.ones(max(map(len, point_sets)), np.float32)
         for row, points in enumerate(point_sets):
             own = None if weights is None else weights[row]
-            own = np.ones(len(points), np.float32) if own is None else (own / own.max()).astype(np.float32)
-            raw[row] = soft_moments(np.require(points.T, np.float32, ["C", "W"]), own, *constants) / own.sum()
-        raw *= 1 + ROUNDING * np.eye(len(centre) + 1)
+            own = even if own is None else (own / own.max()).astype(np.float32)
+            raw[row] = soft_moments(np.require(points.T, np.float32, ["C", "W"]), own, *constants)
+        raw *= (1 + ROUNDING * np.eye(len(centre) + 1)) / raw[..., :1, :1].sum(axis=1, keepdims=True)
         maps = np.zeros(raw.shape[1:])
         maps[:, 0, 0], maps[:, 1:, 0], maps[:, 1:, 1:] = 1, -anchors, whitening
         return maps @ raw @ maps.mT
