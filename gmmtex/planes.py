@@ -37,6 +37,11 @@ def blurred(planes: Floats, sigma: float) -> Floats:
     )
 
 
+def averaged(planes: Floats, window: tuple[int, int]) -> Floats:
+    """Means in a box of so many rows and columns."""
+    return _each(lambda plane, out: cv2.blur(plane, window[::-1], out), planes, planes.shape[1:])
+
+
 def projected(matrix: Floats, planes: Floats) -> Floats:
     """The matrix (m, n) times each point's n values."""
     return (matrix @ planes.reshape(len(planes), -1)).reshape(-1, *planes.shape[1:])

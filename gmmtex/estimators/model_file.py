@@ -17,7 +17,7 @@ from gmmtex.limits import MODEL_BYTES
 from gmmtex.runtime.array_files import DAMAGE, read_arrays, write_arrays
 from gmmtex.runtime.versions import versions
 
-FORMAT = 2
+FORMAT = 3
 KIND = "gmmtex model"
 ARRAY = "$array"
 

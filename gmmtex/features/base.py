@@ -28,6 +28,11 @@ class Features(Settings):
         return self.views[:1]
 
     @property
+    def network_views(self) -> tuple[str, ...]:
+        """Those whose dense maps come from a network, and so are worth keeping in the cache."""
+        return ()
+
+    @property
     def smallest_side(self) -> int:
         """The least height and width of a region, in pixels."""
         return 1

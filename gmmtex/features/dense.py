@@ -46,7 +46,7 @@ class Dense(Features):
     scales: int = Field(default=3, ge=1, le=5)
     finest: float = Field(default=0.7, ge=0.3, le=4)
     bands: int = Field(default=0, ge=0, le=MOST_BANDS)
-    """How many runs of channels are also described on their own. The images decide it."""
+    """How many runs of channels are also described on their own. With 0, the images decide."""
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ class Dense(Features):
         return 16
 
     def for_bands(self, bands: int) -> Self:
-        return self.model_copy(update={"bands": min(bands, MOST_BANDS)})
+        return self.model_copy(update={"bands": self.bands or min(bands, MOST_BANDS)})
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
         grid, grey = regular_grid(pixels.shape, STRIDE), to_grey(pixels)

@@ -26,7 +26,11 @@ class DenseTokens(Dense):
 
     @property
     def views(self) -> tuple[str, ...]:
-        return *super().views, "tokens"
+        return *super().views, *self.network_views
+
+    @property
+    def network_views(self) -> tuple[str, ...]:
+        return ("tokens",)
 
     @property
     def identity(self) -> str:
@@ -40,14 +44,18 @@ class DenseTokens(Dense):
         return described
 
 
-def token_planes(network: Network, pixels: Pixels) -> list[Floats]:
-    """For each of the network's depths, unit vectors on the regular grid of `STRIDE`, (n, rows, columns)."""
+def token_planes(network: Network, pixels: Pixels, stride: int = STRIDE) -> list[Floats]:
+    """For each of the network's depths, unit vectors on a regular grid, (n, rows, columns).
+
+    On a grid finer than `STRIDE` no token is lost between the points, so each point takes the nearest.
+    """
     height, width = pixels.shape[:2]
     totals: dict[int, Floats] = {}
     for rows, columns in product(_windows(height), _windows(width)):
         for depth, tokens in enumerate(network.tokens([pixels[rows, columns]])[0].maps):
             planes = np.moveaxis(tokens / (np.linalg.norm(tokens, axis=2, keepdims=True) + 1e-9), -1, 0)
-            down, across = _spread(rows, len(tokens), height), _spread(columns, tokens.shape[1], width)
+            down = _spread(rows, len(tokens), height, stride)
+            across = _spread(columns, tokens.shape[1], width, stride)
             totals[depth] = totals.get(depth, 0) + down @ planes @ across.T
     return list(totals.values())
 
@@ -57,10 +65,11 @@ def _windows(length: int) -> list[slice]:
     return [slice(start, length if start == starts[-1] else start + STEP + OVERLAP) for start in starts]
 
 
-def _spread(window: slice, cells: int, length: int) -> Floats:
-    """(points, cells): linear interpolation from a window's tokens to the image's grid, faded in overlaps."""
-    points = np.arange(0, length, STRIDE) + 0.5
+def _spread(window: slice, cells: int, length: int, stride: int) -> Floats:
+    """(points, cells): interpolation from a window's tokens to the image's grid, faded in overlaps."""
+    points = np.arange(0, length, stride) + 0.5
     places = ((points - window.start) * cells / (window.stop - window.start) - 0.5).clip(0, cells - 1)
+    places = places.round() if stride < STRIDE else places
     rising = (points - window.start) / OVERLAP if window.start else np.inf
     falling = (window.stop - points) / OVERLAP if window.stop < length else np.inf
     fade = np.broadcast_to(np.minimum(rising, falling), points.shape).clip(0, 1)

@@ -1,7 +1,7 @@
 """Descriptors for finding flaws. They keep direction and contrast, and ignore exposure and uneven light."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from gmmtex.features.grey import band_of, to_grey
 from gmmtex.features.jets import Pyramid
 from gmmtex.features.maps import FeatureMap, Grid
 from gmmtex.features.network import DEFAULT_NETWORK, load_network
-from gmmtex.planes import blurred, enlarged, halved
+from gmmtex.planes import averaged, blurred, enlarged, halved
 from gmmtex.runtime.weights import find_weights
 
 DARK = 16.0
@@ -30,28 +30,34 @@ LEAST_SIDE = 96
 MOST_OCTAVES = 4
 SMALL_SIDE = 160
 """A narrower image has too few tokens to say where a flaw is, unless it is enlarged."""
+SPAN = 256
+"""Drift is measured against so many pixels to either side."""
+DRIFT_REACH = SPAN + 128
 
 
 class Octaves(Features):
-    """Two views of the image's logarithm, at σ = 1, 2, 4 and 8 pixels.
+    """Views of the image's logarithm, at σ = 1, 2, 4 and 8 pixels.
 
     `points` has the signed roots of Gaussian derivatives at σ and 2σ, in which spots and cracks stand out.
     `windows` has their mean sizes nearby, which change where the texture is smoother, rougher or turned.
+    `drift` has how the finest sizes differ from those along the same column, and along the same row. It shows
+    a wide, faint change within a part, even where good parts differ more from each other.
     """
 
     octaves: int | None = Field(default=None, ge=1, le=MOST_OCTAVES)
     """How many values of σ are used. By default the training images' size decides it."""
     bands: int = Field(default=0, ge=0, le=MOST_BANDS)
-    """How many runs of channels are compared, in place of red, green and blue. The images decide it."""
+    """How many runs of channels are compared, in place of red, green and blue. With 0, the images decide."""
+    drift: bool = True
 
     @property
     def views(self) -> tuple[str, ...]:
-        return "points", "windows"
+        return tuple(view for view in self.view_weights if self.drift or not view.endswith("drift"))
 
     @property
     def view_weights(self) -> dict[str, float]:
-        """Each view's share of a heat map."""
-        return {"points": 1 / 2, "windows": 1 / 2}
+        """How much each view counts in a heat map."""
+        return {"points": 1 / 2, "windows": 1 / 2, "drift": 3 / 4}
 
     @property
     def smallest_side(self) -> int:
@@ -60,10 +66,10 @@ class Octaves(Features):
     @property
     def reach(self) -> int:
         """How many pixels away a change can be seen in a heat map."""
-        return 32 * 2 ** max(self.octaves or MOST_OCTAVES, 2) // 2
+        return DRIFT_REACH if self.drift else 16 * 2 ** max(self.octaves or MOST_OCTAVES, 2)
 
     def for_bands(self, bands: int) -> Self:
-        return self.model_copy(update={"bands": min(bands, MOST_BANDS)})
+        return self.model_copy(update={"bands": self.bands or min(bands, MOST_BANDS)})
 
     def for_side(self, side: int) -> Self:
         """These features for images whose shorter side is about so long."""
@@ -83,6 +89,9 @@ class Octaves(Features):
             roots = np.concatenate([jets[octave][:, ::2, ::2], jets[octave + 1]])
             points = np.concatenate([contrasts, np.copysign(np.sqrt(np.abs(roots)), roots)])
             sizes = [*map(halved, sizes[-2:]), _sizes(jets[octave])]
+            if octave == 0 and "drift" in views:
+                logs = halved(np.log(halved(sizes[0]) + FAINT))
+                maps["drift"] = [drift_map(blurred(logs, 0.85), pixels.shape, 8)]
             means = blurred(np.concatenate([contrasts[:1], tones[1:], *sizes]), WINDOW)[:, ::2, ::2]
             windows = np.concatenate([means[: len(tones)], np.log(means[len(tones) :] + FAINT)])
             maps["points"].append(planar_map(points, grey.shape, stride))
@@ -100,23 +109,28 @@ class Octaves(Features):
 
 
 class OctaveTokens(Octaves):
-    """Adds the view `tokens`: a pretrained network's unit vectors, from its middle block and its last."""
+    """Adds the view `tokens`, a pretrained network's unit vectors. `token-drift` replaces `drift`."""
 
     network: str = DEFAULT_NETWORK
+    depths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(5 / 6, 1.0), min_length=1)
+    """After which shares of its blocks the tokens are taken."""
     zoom: int | None = Field(default=None, ge=1, le=2)
     """How much the network's input is enlarged. By default it is 2 for small training images."""
+    blend: bool = False
+    """Whether tokens are interpolated to a coarser grid. That saves memory, and dulls small flaws."""
 
     @property
-    def views(self) -> tuple[str, ...]:
-        return *super().views, "tokens"
+    def network_views(self) -> tuple[str, ...]:
+        return tuple(view for view in self.views if view.startswith("token"))
 
     @property
     def view_weights(self) -> dict[str, float]:
-        return {"points": 1 / 6, "windows": 1 / 6, "tokens": 2 / 3}
+        return {"points": 1 / 6, "windows": 1 / 6, "tokens": 2 / 3, "token-drift": 0.3}
 
     @property
     def reach(self) -> int:
-        return 256  # tiles then hold the same windows of the network as the whole image does
+        # Tiles then hold the same windows of the network as the whole image does.
+        return DRIFT_REACH + 64 if self.drift else 256
 
     @property
     def identity(self) -> str:
@@ -128,16 +142,26 @@ class OctaveTokens(Octaves):
         )
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
-        described = super().describe(pixels, views) if set(views) - {"tokens"} else {}
+        described = super().describe(pixels, views) if "points" in views else {}
         if "tokens" in views:
-            zoom = self.zoom or 1
+            zoom, spacing = self.zoom or 1, TOKEN_STRIDE if self.blend else TOKEN_STRIDE // 2
             seen = pixels if pixels.shape[2:] == (3,) else to_grey(pixels)
             seen = cv2.resize(seen, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-            depths = token_planes(load_network(self.network, [1 / 2, 1]), seen)
+            depths = token_planes(load_network(self.network, self.depths), seen, spacing)
             # A blend of tokens is shorter than each, and would seem more usual.
-            units = (planes / (np.linalg.norm(planes, axis=0) + 1e-9) for planes in depths)
-            described["tokens"] = [planar_map(planes, pixels.shape, TOKEN_STRIDE // zoom) for planes in units]
+            units = [planes / (np.linalg.norm(planes, axis=0) + 1e-9) for planes in depths]
+            described["tokens"] = [planar_map(planes, pixels.shape, spacing // zoom) for planes in units]
+            if "token-drift" in views:
+                means = blurred(halved(units[0]), 0.7)
+                described["token-drift"] = [drift_map(means, pixels.shape, 2 * spacing // zoom)]
         return described
+
+
+def drift_map(planes: Floats, shape: tuple[int, ...], stride: int) -> FeatureMap:
+    """The planes less their running means down each column, then the same less those across each row."""
+    taps = 2 * (SPAN // stride) + 1
+    means = (averaged(planes, window) for window in ((taps, 1), (1, taps)))
+    return planar_map(np.concatenate([planes - mean for mean in means]), shape, stride)
 
 
 def _logarithm(levels: Floats) -> Floats:

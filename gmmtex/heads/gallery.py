@@ -48,10 +48,14 @@ def images_to_hold_out(labels: Indices, groups: Indices) -> Indices:
 
 def evenly(images: Indices, labels: Indices, most: int) -> Indices:
     """At most so many of the images, for which the classes take turns."""
-    own = labels[images]
-    order, earlier_in_class = np.argsort(own, kind="stable"), np.empty(len(own), np.int64)
-    earlier_in_class[order] = np.arange(len(own)) - np.searchsorted(own[order], own[order])
-    return np.sort(images[np.argsort(earlier_in_class, kind="stable")[:most]])
+    return np.sort(images[in_turns(labels[images])[:most]])
+
+
+def in_turns(labels: Indices) -> Indices:
+    """The positions of each label's first occurrence, then those of each one's second, and so on."""
+    order, earlier = np.argsort(labels, kind="stable"), np.empty(len(labels), np.int64)
+    earlier[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return np.argsort(earlier, kind="stable")
 
 
 def _some_groups(labels: Indices, groups: Indices, order: Indices) -> Bools:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import threading
 import time
 import uuid
 from collections import OrderedDict
@@ -98,6 +99,7 @@ class Cache:
     """Arrays by key: the latest in memory, and all on disk if there is a folder.
 
     A damaged or missing entry is a miss and a failed write is skipped, so the cache changes no result.
+    Threads may share one. A copy that is sent to another process is off.
     """
 
     def __init__(self, folder: CacheFolder | None = None, memory_bytes: int = MEMORY_BYTES) -> None:
@@ -106,6 +108,10 @@ class Cache:
         self._on_disk: int | None = None
         self._is_writable = True
         self._named: set[str] = set()
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        return self.off, ()
 
     @classmethod
     def of(cls, on_disk: bool) -> Self:
@@ -116,9 +122,10 @@ class Cache:
         return cls(None, 0)
 
     def get(self, key: Key) -> Arrays | None:
-        if key in self._recent:
-            self._recent.move_to_end(key)
-            return self._recent[key]
+        with self._lock:
+            if key in self._recent:
+                self._recent.move_to_end(key)
+                return self._recent[key]
         if self.folder and not key.unreadable:
             with suppress(*DAMAGE):
                 path = self.folder.path / f"{key.digest}.npz"
@@ -152,16 +159,18 @@ class Cache:
         with replacing(folder.path / f"{key.digest}.npz") as draft:
             write_arrays(draft, arrays, {"key": key.digest, "arrays": list(arrays)})
             size = draft.stat().st_size
-        self._on_disk = folder.trim(folder.bound) if self._on_disk is None else self._on_disk + size
-        if self._on_disk > folder.bound:
-            self._on_disk = folder.trim(int(0.8 * folder.bound))
+        with self._lock:
+            self._on_disk = folder.trim(folder.bound) if self._on_disk is None else self._on_disk + size
+            if self._on_disk > folder.bound:
+                self._on_disk = folder.trim(int(0.8 * folder.bound))
 
     def _keep(self, key: Key, arrays: Arrays) -> Arrays:
-        if key not in self._recent:
-            self._recent[key] = arrays
-            self._room -= _size(arrays)
-        while self._room < 0:
-            self._room += _size(self._recent.popitem(last=False)[1])
+        with self._lock:
+            if key not in self._recent:
+                self._recent[key] = arrays
+                self._room -= _size(arrays)
+            while self._room < 0:
+                self._room += _size(self._recent.popitem(last=False)[1])
         return arrays
 
 

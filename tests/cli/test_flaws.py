@@ -10,6 +10,9 @@ from PIL import Image
 
 from gmmtex import FlawDetector
 from gmmtex.datasets.flawed import flawed_set, write_flawed_set
+from gmmtex.estimators.model_file import FORMAT
+
+STORED = Path(__file__).parents[1] / "data/formats"
 
 
 @pytest.fixture
@@ -86,11 +89,22 @@ def test_unclear_requests_are_refused(cli, bricks, textures):
     assert "one split" in cli("evaluate", bricks, "--task", "flaws", "--folds", 3, status=1).err
 
 
-def test_the_first_stored_detector_and_results_still_open(cli):
-    stored = Path(__file__).parents[1] / "data/formats"
-    scores = FlawDetector.load(stored / "model-2-flaws.gmmtex").score_samples(flawed_set()[1])
-    np.testing.assert_allclose(scores, np.load(stored / "model-2-flaws-answers.npy"), atol=0.01)
-    assert "0 of 4" in cli("show", stored / "results-2-flaws.json").out
+@pytest.mark.parametrize("version", range(2, FORMAT + 1))
+@pytest.mark.parametrize("name", ["flaws", "flaws-tokens"])
+def test_a_stored_detector_of_each_format_gives_the_answers_it_gave(version, name, tmp_path, monkeypatch):
+    if name == "flaws-tokens":
+        pytest.importorskip("transformers")
+    monkeypatch.chdir(STORED)  # the models name their tiny network by a relative path
+    detector, tests = FlawDetector.load(f"model-{version}-{name}.gmmtex"), flawed_set()[1]
+    detector.save(tmp_path / "again")
+    for own in detector, FlawDetector.load(tmp_path / "again"):
+        np.testing.assert_allclose(
+            own.score_samples(tests), np.load(f"model-{version}-{name}-answers.npy"), atol=0.01
+        )
+
+
+def test_the_first_stored_results_still_open(cli):
+    assert "0 of 4" in cli("show", STORED / "results-2-flaws.json").out
 
 
 def test_the_default_share_counts_when_it_is_given(cli, bricks):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from skimage import data
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
@@ -44,6 +45,22 @@ def test_flaws_in_a_real_texture_are_found_where_they_are(detector, bricks):
 def test_a_smear_is_found_in_a_rough_texture(texture):
     good, tests, masks = flawed_set(texture, kinds=["good", "good", "smear", "smear"])
     assert roc_auc_score(np.ravel(masks), np.ravel(FlawDetector().fit(good).heat_maps(tests))) > 0.95
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_wide_faint_change_is_marked_although_good_parts_differ_more(turns):
+    def ground(seed, roughened=0):
+        """Each column has a roughness of its own, as after grinding."""
+        rng = np.random.default_rng(seed)
+        roughness = np.exp(3 * gaussian_filter1d(rng.normal(size=256), 12)) * (1 + roughened * patch)
+        return np.rot90(120 + 6 * roughness * rng.normal(size=patch.shape), turns).astype(np.uint8)
+
+    patch = np.pad(np.ones((64, 128), bool), ((96, 96), (64, 64)))
+    good, tests = [ground(seed) for seed in range(8)], [ground(seed, 0.25) for seed in range(8, 12)]
+    configs = ({"features": {"kind": "octaves", "drift": drift}} for drift in (True, False))
+    heats = (FlawDetector(config).fit(good).heat_maps(tests) for config in configs)
+    found, without = (roc_auc_score(np.ravel([np.rot90(patch, turns)] * 4), np.ravel(own)) for own in heats)
+    assert found > max(0.85, without + 0.15)
 
 
 def test_exposure_is_no_flaw(detector, bricks):
@@ -91,12 +108,12 @@ def test_groups_count_as_one_specimen_each():
 
 
 def test_tiles_leave_no_seams_and_a_large_image_hides_no_small_flaw(monkeypatch):
-    detector, large = FlawDetector().fit([paper(seed, (96, 96)) for seed in range(20)]), paper(20, (701, 903))
+    detector, large = FlawDetector().fit([paper(seed, (96, 96)) for seed in range(20)]), paper(20, (841, 903))
     assert detector.predict([large]) == 1
     large[446:449, 446:449] = 20  # where four tiles meet
-    monkeypatch.setattr(flaw_encoder, "LEAST_STEP", 1024)
+    monkeypatch.setattr(flaw_encoder, "STEP", 1024)
     [whole] = detector.heat_maps([large])
-    monkeypatch.setattr(flaw_encoder, "LEAST_STEP", 0)
+    monkeypatch.setattr(flaw_encoder, "STEP", 64)
     [tiled] = detector.heat_maps([large])
     assert np.abs(tiled - whole).max() < 1e-3
     assert np.abs(np.argwhere(tiled > detector.threshold_) - 447).max() < 12

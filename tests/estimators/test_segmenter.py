@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from gmmtex import InputError, TextureClassifier, TextureSegmenter
 from gmmtex.datasets.mosaics import TEXTURES, mosaic
+from gmmtex.estimators.model_file import FORMAT
 from gmmtex.estimators.segment import model as segmentation
 from tests.images.helpers import with_bar
 
@@ -122,10 +123,13 @@ def test_files_copies_order_and_threads_change_nothing(segmenter, tmp_path):
         TextureClassifier.load(tmp_path / "model")
 
 
-def test_the_first_stored_segmenter_still_gives_its_answers():
+@pytest.mark.parametrize("version", range(2, FORMAT + 1))
+def test_a_stored_segmenter_of_each_format_gives_the_answers_it_gave(version):
     stored = Path(__file__).parents[1] / "data/formats"
-    [odds] = TextureSegmenter.load(stored / "model-2-segment.gmmtex").predict_proba([UNSEEN.image])
-    np.testing.assert_allclose(odds[::16, ::16], np.load(stored / "model-2-segment-answers.npy"), atol=0.01)
+    [odds] = TextureSegmenter.load(stored / f"model-{version}-segment.gmmtex").predict_proba([UNSEEN.image])
+    np.testing.assert_allclose(
+        odds[::16, ::16], np.load(stored / f"model-{version}-segment-answers.npy"), atol=0.01
+    )
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(4, 0), (16, 20_000)])

@@ -1,4 +1,5 @@
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -26,6 +27,15 @@ def test_any_flipped_byte_gives_a_miss_or_the_right_arrays():
         misses += found is None
         np.testing.assert_equal(found or arrays, arrays)
     assert misses > size / 2
+
+
+def test_a_copy_for_another_process_holds_and_writes_nothing():
+    cache = Cache(CacheFolder())
+    cache.put(key_of(0), {"a": np.zeros(3)})
+    copy = pickle.loads(pickle.dumps(cache))
+    copy.put(key_of(1), {"a": np.ones(3)})
+    assert copy.get(key_of(0)) is None
+    assert len(CacheFolder().entries()) == 1
 
 
 def test_the_longest_unused_entries_go_when_the_bound_is_passed(monkeypatch):

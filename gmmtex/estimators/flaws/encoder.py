@@ -8,16 +8,17 @@ import numpy as np
 
 from gmmtex.estimators.cached_views import describe_cached
 from gmmtex.features.octaves import Octaves
+from gmmtex.heads.flaws.baseline import rings_of
 from gmmtex.heads.flaws.head import Layer, Layers, area_of, cut
-from gmmtex.heads.flaws.surprise import rings_of
+from gmmtex.heads.flaws.surprise import Codebook, Components, Drift, Normality
 from gmmtex.images.image import Image
 from gmmtex.images.pictures import Picture
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.images.tiles import Tile, tiles_of
 from gmmtex.runtime.cache import Cache
 
-LEAST_STEP = 768
-OWN_VIEWS = Octaves().views
+STEP = 1536
+KINDS: dict[str, type[Normality]] = {"drift": Drift, "token-drift": Drift, "tokens": Codebook}
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class FlawEncoder:
         return picture.image(self.pixel_format)
 
     def tiles(self, image: Image) -> list[Tile]:
-        reach = self.features.reach
-        return tiles_of(image.pixels.shape, max(6 * reach, LEAST_STEP), reach)
+        return tiles_of(image.pixels.shape, STEP, self.features.reach)
 
     def describe(self, image: Image, tile: Tile) -> Layers:
         """The layers of the tile's outer box."""
         part, weights, layers = image.crop(tile.outer), self.features.view_weights, []
-        for view, maps in describe_cached(self.features, OWN_VIEWS, part.pixels, self.cache).items():
+        for view, maps in describe_cached(self.features, part.pixels, self.cache).items():
+            kind = KINDS.get(view, Components)
             for found in maps:
                 assert found.grid
                 rows, columns, stride = found.grid.rows, found.grid.columns, int(found.scale)
@@ -44,7 +45,7 @@ class FlawEncoder:
                 rings = rings_of(*places, image.pixels.shape, stride)
                 valid = np.ones(rings.shape, bool) if part.valid is None else part.valid[::stride, ::stride]
                 planes = np.moveaxis(found.descriptors, -1, 0)
-                layers.append(Layer(planes, stride, weights[view] / len(maps), rings, valid))
+                layers.append(Layer(planes, stride, weights[view] / len(maps), rings, valid, kind))
         return layers
 
     def sample(self, image: Image, most_pixels: int, seed: int) -> Iterator[Layers]:

@@ -22,12 +22,13 @@ from gmmtex.estimators.streaming import for_each
 from gmmtex.features.octaves import Octaves
 from gmmtex.heads.flaws.alarms import groups_needed, outliers, threshold_for
 from gmmtex.heads.flaws.head import FOLDS, FlawSettings, GoodTexture, Layers, Patch, learn_texture
+from gmmtex.heads.gallery import in_turns
 from gmmtex.images.pictures import Demands, Picture, pixel_format_of
 from gmmtex.images.preparation import Guess
 from gmmtex.images.tiles import Tile
 from gmmtex.planes import enlarged
 from gmmtex.runtime.cache import Cache
-from gmmtex.runtime.parallel import cluster, run_tasks, single_threaded
+from gmmtex.runtime.parallel import run_tasks, single_threaded
 from gmmtex.runtime.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,8 @@ LEARNED_PIXELS = 12 * 10**6
 """The mixtures are learned from about this many pixels. Further images only set the threshold."""
 LEARNED_PICTURES = 200
 STRIDE = 2
+FORMAT_2 = {"octaves": {"drift": False}, "octave-tokens": {"drift": False, "depths": [0.5, 1], "blend": True}}
+"""The settings that such a file does not name."""
 
 Result = TypeVar("Result")
 
@@ -88,7 +91,7 @@ class FlawModel:
 
     @classmethod
     def fit(cls, config: Config, good: Collection, work: Workspace) -> Self:
-        n_jobs, cache = work.n_jobs, None if cluster.get() or not work.cache.folder else work.cache
+        n_jobs, cache = work.n_jobs, work.cache if work.cache.folder else None
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
         state = EncoderState(pixel_format, {}, {}, config.features.identity)
@@ -182,6 +185,9 @@ class FlawModel:
     def read(cls, path: Path) -> Self:
         file = ModelFile.open(path, TASK)
         with file.reading():
+            if file.header["format"] == 2:
+                features = file.header["config"]["features"]
+                features |= FORMAT_2[features["kind"]]
             return cls(file.config(), file.state("training", Training), file.state("head", GoodTexture))
 
     def __repr__(self) -> str:
@@ -221,8 +227,7 @@ def _points(box: Sequence[slice]) -> tuple[slice, ...]:
 
 def _divide(good: Collection, areas: Indices) -> tuple[Indices, Indices]:
     """The images to learn from, one of each group in turn; and those of the groups that are not reached."""
-    turns = [np.count_nonzero(good.groups[:i] == group) for i, group in enumerate(good.groups)]
-    order = np.argsort(turns, kind="stable")[:LEARNED_PICTURES]
+    order = in_turns(good.groups)[:LEARNED_PICTURES]
     learned = order[np.cumsum(np.minimum(areas[order], LEARNED_PIXELS // FOLDS)) <= LEARNED_PIXELS]
     return learned, np.flatnonzero(~np.isin(good.groups, good.groups[learned]))
 

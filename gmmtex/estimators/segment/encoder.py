@@ -20,7 +20,6 @@ from gmmtex.runtime.cache import Cache
 
 ANCHOR_POINTS = 64
 """Points to learn from, for each anchor."""
-OWN_VIEWS = Dense().views
 
 
 @dataclass(frozen=True)
@@ -53,13 +52,13 @@ class WindowEncoder:
 
     def describe(self, pixels: Pixels, cache: Cache | None = None) -> Arrays:
         """Each view as planes."""
-        described = describe_cached(self.features, OWN_VIEWS, pixels, cache)
+        described = describe_cached(self.features, pixels, cache)
         return {view: np.moveaxis(maps[0].descriptors, -1, 0) for view, maps in described.items()}
 
     def pool(self, described: Arrays) -> Windows:
-        """A further view joins the windows that have its stride."""
+        """A network's view joins the windows that have its stride."""
         levels = window_mixtures(described["local"], self.state.anchors["local"])
-        for planes in (planes for view, planes in described.items() if view not in OWN_VIEWS):
+        for planes in (planes for view, planes in described.items() if view in self.features.network_views):
             level = [level.shape[1:] for level in levels].index(planes.shape[1:])
             levels[level] = np.concatenate([levels[level], planes])
         return Windows(levels, described["fine"], described["detail"])

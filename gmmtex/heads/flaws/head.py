@@ -12,7 +12,8 @@ from pydantic import Field, field_validator
 
 from gmmtex.arrays import Bools, Floats, Indices
 from gmmtex.heads.flaws.alarms import doubtful, outliers, peak_growth
-from gmmtex.heads.flaws.surprise import Baseline, Components
+from gmmtex.heads.flaws.baseline import Baseline
+from gmmtex.heads.flaws.surprise import Drift, Normality
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.planes import enlarged
 from gmmtex.runtime.parallel import run_tasks
@@ -21,10 +22,9 @@ from gmmtex.settings import Settings
 FOLDS = 4
 SAMPLE = 12_000
 """About how many points each mixture is fitted to."""
-ANCHOR_SAMPLE = 3000
-POINTS_PER_NUMBER = 40
-"""A component needs this many points for each number in a descriptor."""
 BASELINE_SAMPLE = 100_000
+CALM = 0.5
+"""Drift counts from this far below its median."""
 
 
 class FlawSettings(Settings):
@@ -50,6 +50,7 @@ class Layer(NamedTuple):
     """Its share of the heat."""
     rings: Indices
     valid: Bools
+    kind: type[Normality]
 
 
 Layers = list[Layer]
@@ -70,7 +71,7 @@ class Patch(NamedTuple):
 
 @dataclass(frozen=True)
 class GoodTexture:
-    mixtures: list[Components]
+    mixtures: list[Normality]
     baselines: list[Baseline]
     area: float = 1.0
     """Of a typical training image, in pixels."""
@@ -116,7 +117,7 @@ class _Folds:
 
     patches: Sequence[Patch]
     folds: Indices
-    mixtures: list[Components]
+    mixtures: list[Normality]
     """Of all the patches."""
     surprises: list[list[Floats]]
     """By patch and layer."""
@@ -157,7 +158,7 @@ def _teachers(folds: Indices) -> Bools:
     return folds != np.arange(folds.max() + 2)[:, None]
 
 
-def _mixtures(layers: Sequence[Layer], teachers: Bools, fit: MixtureFit, seed: int) -> list[Components]:
+def _mixtures(layers: Sequence[Layer], teachers: Bools, fit: MixtureFit, seed: int) -> list[Normality]:
     """A mixture for each row of `teachers`, from a sample of those layers' points."""
     rng, samples = np.random.default_rng(seed), []
     for layer in layers:
@@ -165,11 +166,7 @@ def _mixtures(layers: Sequence[Layer], teachers: Bools, fit: MixtureFit, seed: i
         chosen = rng.choice(places, min(len(places), SAMPLE // len(layers) + 1), replace=False)
         samples.append(layer.planes.reshape(len(layer.planes), -1)[:, chosen].T)
     sets = [np.concatenate([samples[i] for i in np.flatnonzero(row)]) for row in teachers]
-    affordable = max(1, len(sets[-1]) // (POINTS_PER_NUMBER * sets[-1].shape[1]))
-    fit = fit.model_copy(update={"components": min(getattr(fit, "components", 1), affordable)})
-    learned = fit.learn(sets[-1][:: len(sets[-1]) // ANCHOR_SAMPLE + 1], seed)
-    mixtures, _ = fit.fit(sets, [seed] * len(sets), learned)
-    return [Components.of(mixtures[row]) for row in range(len(sets))]
+    return list(layers[0].kind.learn(sets, fit, seed))
 
 
 def _baselines(teachers: Bools, layers: Sequence[Layer], surprises: Sequence[Floats]) -> list[Baseline]:
@@ -177,22 +174,32 @@ def _baselines(teachers: Bools, layers: Sequence[Layer], surprises: Sequence[Flo
     values = [surprise[layer.valid][::step] for layer, surprise in zip(layers, surprises, strict=True)]
     rings = [layer.rings[layer.valid][::step] for layer in layers]
     chosen = map(np.flatnonzero, teachers)
-    return [Baseline.of([values[i] for i in own], [rings[i] for i in own]) for own in chosen]
+    return [
+        Baseline.of([values[i] for i in own], [rings[i] for i in own], layers[0].stride) for own in chosen
+    ]
 
 
-def _surprises(mixtures: Sequence[Components], layers: Layers) -> list[Floats]:
+def _surprises(mixtures: Sequence[Normality], layers: Layers) -> list[Floats]:
     return [
         mixture.surprise(layer.planes, layer.stride) for mixture, layer in zip(mixtures, layers, strict=True)
     ]
 
 
 def _heat(layers: Layers, surprises: Sequence[Floats], baselines: Sequence[Baseline]) -> Floats:
-    finest, total = layers[0], np.zeros(layers[0].valid.shape, np.float32)
+    """The root of sharp² + drift, in which drift orders what is faint and hardly moves a peak.
+
+    It is scaled so that it equals `sharp` at 0 and 1, where the drift is usual.
+    """
+    finest, usual = layers[0], 0.0
+    sharp, drift = np.zeros((2, *finest.valid.shape), np.float32)
     for layer, surprise, baseline in zip(layers, surprises, baselines, strict=True):
-        # Cut off at 0, so that a dull layer does not cancel a surprised one.
-        heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings), 0)
+        total, floor = (drift, CALM) if layer.kind is Drift else (sharp, 0.0)
+        # Cut off, so that a dull layer does not cancel a surprised one.
+        heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings) + floor, 0)
         total += enlarged(heat[None], total.shape, layer.stride // finest.stride)[0]
-    return total * finest.valid
+        usual += layer.weight * floor
+    low, high = math.sqrt(usual), math.sqrt(1 + usual)
+    return (np.sqrt(sharp * sharp + drift) - low) * finest.valid / (high - low)
 
 
 def area_of(layers: Layers) -> int:
