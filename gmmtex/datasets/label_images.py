@@ -43,8 +43,9 @@ class Runs:
         return np.repeat(self.values.astype(np.uint8), self.lengths).reshape(self.shape)
 
     def areas(self) -> dict[int, int]:
-        values, places = np.unique(self.values, return_inverse=True)
-        return dict(zip(values.tolist(), np.bincount(places, self.lengths).astype(int).tolist(), strict=True))
+        values = np.unique(self.values)
+        areas = np.bincount(values.searchsorted(self.values), self.lengths).astype(int)
+        return dict(zip(values.tolist(), areas.tolist(), strict=True))
 
     def without(self, values: Sequence[int]) -> Self:
         return replace(self, values=np.where(np.isin(self.values, values), UNLABELLED, self.values))

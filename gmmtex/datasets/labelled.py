@@ -11,7 +11,7 @@ from gmmtex.arrays import Indices
 from gmmtex.datasets.collection import Collection
 from gmmtex.datasets.dataset import Dataset
 from gmmtex.datasets.groups import UNGROUPED, group_keys
-from gmmtex.datasets.label_folders import has_label_images, paired_files
+from gmmtex.datasets.label_folders import Pair, has_label_images, paired_files
 from gmmtex.datasets.label_images import Classes, LabelImage, Runs, classes_of, read_label_images
 from gmmtex.datasets.layout import Entry
 from gmmtex.errors import InputError, counted, listed
@@ -19,6 +19,7 @@ from gmmtex.images.image import Image
 from gmmtex.images.pictures import Demands, Picture
 from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.limits import SEGMENT_CLASSES
+from gmmtex.runtime.parallel import run_tasks
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +94,8 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
         raise InputError(f"{dataset.path} has label images, so leave out --labels and dataset.classes.")
     tests = paired_files(dataset.test, "test:") if dataset.test else []
     pairs = paired_files(dataset.path) + tests
-    stacks = {pair.image[0]: read_label_images(*pair.labels, strokes=pair.are_strokes) for pair in pairs}
+    read = run_tasks(_label_images, pairs, n_jobs=n_jobs, label="reading labels", local=True)
+    stacks = {pair.image[0]: stack for pair, stack in zip(pairs, read, strict=True)}
     if empty := {stack[0].name for stack in stacks.values() if all(page.is_empty for page in stack)}:
         logger.warning("Left out, as nothing is labelled there: %s.", listed(sorted(empty)))
     if not (named := [pair.image for pair in pairs if pair.labels[0] not in empty]):
@@ -114,3 +116,7 @@ def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tup
     )
     collection = replace(collection, root=dataset.path)
     return collection, Labelled.of(collection.pictures, [stacks[p.file_name] for p in collection.pictures])
+
+
+def _label_images(pair: Pair) -> list[LabelImage]:
+    return read_label_images(*pair.labels, strokes=pair.are_strokes)

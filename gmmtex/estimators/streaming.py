@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import TypeVar
 
 from gmmtex.images.pictures import Demands, Picture, Source, reasons_of, survey
 from gmmtex.runtime.parallel import run_tasks, thread_count
 
-LARGE_PIXELS = 10**6
+SMALL_PIXELS, LARGE_PIXELS = 10**6, 6 * 10**6
 TILE_THREADS = 2
-"""At most so many tiles of a large image are in memory at once."""
+"""Of images that are not small, at most so many tiles are in memory at once."""
 
 Result = TypeVar("Result")
 
@@ -33,14 +33,24 @@ def usable_pictures(
 def for_each(
     function: Callable[[Picture, int], Result], pictures: Iterable[Picture], n_jobs: int | None
 ) -> Iterator[Result]:
-    """`function(picture, threads for its tiles)`, in order. Small images run together, large ones alone."""
-    for is_large, run in groupby(
-        pictures, lambda picture: picture.shape[0] * picture.shape[1] > LARGE_PIXELS
-    ):
-        if is_large:
-            yield from (function(picture, min(thread_count(n_jobs), TILE_THREADS)) for picture in run)
+    """`function(picture, threads for its tiles)`, in order.
+
+    Small images run together, and large ones alone. Those between have too few tiles to share out, and run
+    a few at a time.
+    """
+    few = min(thread_count(n_jobs), TILE_THREADS)
+    for size, run in groupby(pictures, _size_class):
+        first = list(islice(run, 2 if size == "medium" else 0))
+        own = chain(first, run)  # noqa: B031 - it goes on where it stopped
+        if size == "large" or len(first) == 1:
+            yield from (function(picture, few) for picture in own)
         else:
-            yield from run_tasks(partial(_on_one_thread, function), run, n_jobs=n_jobs)
+            yield from run_tasks(partial(_on_one_thread, function), own, n_jobs=few if first else n_jobs)
+
+
+def _size_class(picture: Picture) -> str:
+    pixels = picture.shape[0] * picture.shape[1]
+    return "small" if pixels <= SMALL_PIXELS else "medium" if pixels <= LARGE_PIXELS else "large"
 
 
 def _on_one_thread(function: Callable[[Picture, int], Result], picture: Picture) -> Result:

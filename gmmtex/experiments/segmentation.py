@@ -1,9 +1,10 @@
 """Cross-validation of a segmenter over whole images, and the figures that it gives."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,11 +18,12 @@ from gmmtex.datasets.labelled import Labelled, read_labelled
 from gmmtex.datasets.splits import Split, Splits
 from gmmtex.errors import InputError, listed
 from gmmtex.estimators.segment.model import TASK, SegmentationModel
-from gmmtex.estimators.streaming import for_each
+from gmmtex.estimators.streaming import SMALL_PIXELS, for_each
 from gmmtex.experiments.metrics import Accuracy
 from gmmtex.experiments.results import FORMAT, StoredResults
 from gmmtex.images.pictures import Picture
 from gmmtex.runtime.cache import Cache
+from gmmtex.runtime.parallel import cluster, run_tasks, thread_count
 from gmmtex.runtime.progress import tracked
 from gmmtex.runtime.versions import versions
 from gmmtex.runtime.workspace import Workspace
@@ -115,9 +117,18 @@ def evaluate_segmenter(config: Config, work: Workspace) -> SegmentationEvaluatio
     folds = min(FOLDS, collection.n_groups, int(np.bincount(collection.labels).max()))
     if config.splits.model_fields_set <= {"seed"} and collection.given_test is None and folds > 1:
         config = replace(config, splits=Splits(folds=folds, seed=config.splits.seed))
-    splits, tested = _splits(config, collection), list[Tested]()
-    for number, split in enumerate(tracked(splits, len(splits), "splits")):
-        tested += _test(config, data, number, split, work)
+    splits, threads = _splits(config, collection), thread_count(work.n_jobs)
+    # Parts of training are serial, so splits share the threads in pairs, where memory allows.
+    are_small = all(np.prod(picture.shape) <= SMALL_PIXELS for picture in data.pictures)
+    paired = len(splits) // 2 * 2 if are_small and threads > 1 and not cluster.get() else 0
+
+    def test(number: int) -> list[Tested]:
+        own = (threads + number % 2) // 2 if number < paired else threads
+        return _test(config, data, number, splits[number], replace(work, n_jobs=own))
+
+    pairs = run_tasks(test, range(paired), n_jobs=2, local=True)
+    found = chain(pairs, map(test, range(paired, len(splits))))
+    tested = [image for own in tracked(found, len(splits), "splits") for image in own]
     if not tested:
         raise InputError("No held-out image has a labelled pixel. Label more of the images.")
     return SegmentationEvaluation(config, collection, data, tested)
@@ -156,7 +167,7 @@ def _splits(config: Config, collection: Collection) -> Sequence[Split]:
     return config.splits.draw(collection)
 
 
-def _test(config: Config, data: Labelled, number: int, split: Split, work: Workspace) -> Iterator[Tested]:
+def _test(config: Config, data: Labelled, number: int, split: Split, work: Workspace) -> list[Tested]:
     model, names = SegmentationModel.fit(config, data.take(split.train), work), data.classes.names
     if missing := [name for name in names if name not in model.classes.names]:
         logger.warning(
@@ -165,9 +176,13 @@ def _test(config: Config, data: Labelled, number: int, split: Split, work: Works
     renumbered = np.array([0, *(names.index(name) + 1 for name in model.classes.names)], np.uint8)
     segment = partial(_segment, model, renumbered, work.cache)
     found = for_each(segment, data.take(split.test).pictures, work.n_jobs)
-    for image, predicted in zip(split.test.tolist(), found, strict=True):
-        if (confusion := confusion_of(data.labels[image].image(), predicted, len(names))).any():
-            yield Tested(number, image, confusion, Runs.of(predicted))
+    tested = (
+        Tested(
+            number, image, confusion_of(data.labels[image].image(), predicted, len(names)), Runs.of(predicted)
+        )
+        for image, predicted in zip(split.test.tolist(), found, strict=True)
+    )
+    return [own for own in tested if own.confusion.any()]
 
 
 def _segment(

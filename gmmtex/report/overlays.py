@@ -26,10 +26,10 @@ def label_overlay(pixels: Pixels, labels: Indices, colours: Pixels, side: int = 
     rows, columns = (
         np.arange(new) * old // new for new, old in zip(picture.shape, labels.shape, strict=False)
     )
-    shown = labels[np.ix_(rows, columns)]
+    shown = labels.take(rows, axis=0).take(columns, axis=1)
     is_border = cv2.morphologyEx(shown.astype(np.int16), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     opacity = np.where(is_border, np.float32(1), np.float32(0.35)) * (shown >= 0)
-    return cv2.blendLinear(colours[shown], picture, opacity, 1 - opacity)
+    return cv2.blendLinear(colours.take(shown, axis=0), picture, opacity, 1 - opacity)
 
 
 def heat_overlay(

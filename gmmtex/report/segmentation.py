@@ -1,6 +1,7 @@
 """What people see of a segmenter: its model's summary, its maps and its evaluation."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from gmmtex.arrays import Indices, Pixels
 from gmmtex.datasets.label_images import Classes
 from gmmtex.errors import counted, listed
 from gmmtex.estimators.segment.model import SegmentationModel, Segmented
+from gmmtex.estimators.streaming import TILE_THREADS
 from gmmtex.experiments.results import FILE_NAME
 from gmmtex.experiments.segmentation import (
     SegmentationEvaluation,
@@ -25,6 +27,7 @@ from gmmtex.report.map_files import MapFolder
 from gmmtex.report.overlays import LONGEST_SIDE, class_colours, label_overlay
 from gmmtex.report.pages import write_page
 from gmmtex.report.tables import percent, print_table, printable, write_csv
+from gmmtex.runtime.parallel import run_tasks, thread_count
 
 SHOWN, SHOWN_SIDE = 12, 512
 SMOOTHINGS = ("none, as a class is too fine for it", "light", "medium", "strong")
@@ -64,7 +67,9 @@ def write_maps(model: SegmentationModel, picture: Picture, found: Segmented, map
         maps.write(picture, "probabilities.tif", found.probabilities)
 
 
-def write_segmentation(evaluation: SegmentationEvaluation, folder: Path, title: str) -> SegmentationResults:
+def write_segmentation(
+    evaluation: SegmentationEvaluation, folder: Path, title: str, n_jobs: int | None
+) -> SegmentationResults:
     """`results.json`, `predictions.csv` and `report.html`."""
     results, data = SegmentationResults.of(evaluation), evaluation.data
     results.write(folder / FILE_NAME)
@@ -73,6 +78,12 @@ def write_segmentation(evaluation: SegmentationEvaluation, folder: Path, title: 
     first = {tested.image: tested for tested in reversed(evaluation.tested)}
     ranked = sorted(first.values(), key=lambda tested: pixel_accuracy(tested.confusion))
     shown = np.unique(np.linspace(0, len(ranked) - 1, SHOWN).round().astype(int))
+    cards = run_tasks(
+        partial(_card, evaluation),
+        [ranked[i] for i in shown],
+        n_jobs=min(thread_count(n_jobs), TILE_THREADS),
+        local=True,
+    )
     write_page(
         folder / "report.html",
         "segmentation.html",
@@ -80,7 +91,7 @@ def write_segmentation(evaluation: SegmentationEvaluation, folder: Path, title: 
         results=results,
         colours=[f"#{bytes(colour).hex()}" for colour in colours_of(data.classes)],
         doubts=_doubts(evaluation, results),
-        images=[_card(evaluation, ranked[place]) for place in shown],
+        images=list(cards),
     )
     return results
 

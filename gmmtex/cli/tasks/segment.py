@@ -32,7 +32,7 @@ def train(config: Config, work: Workspace, model: Path) -> None:
 
 
 def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
-    print_segmentation(write_segmentation(evaluate_segmenter(config, work), out, title), title)
+    print_segmentation(write_segmentation(evaluate_segmenter(config, work), out, title, work.n_jobs), title)
 
 
 def predictor(model: Path, request: Request) -> Predictor:

@@ -1,7 +1,8 @@
 """A segmenter's model: an encoder and a head. Training and prediction are written here, once."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.encoder import EncoderState
 from gmmtex.estimators.model_file import ModelFile, write_model_file
 from gmmtex.estimators.segment.encoder import WindowEncoder
-from gmmtex.estimators.segment.pieces import Cutting, cuttings
+from gmmtex.estimators.segment.pieces import cuttings
 from gmmtex.heads.segment.head import SegmentationHead
 from gmmtex.heads.segment.marks import Piece, class_counts
 from gmmtex.images.exposure import Exposure
@@ -29,6 +30,7 @@ from gmmtex.images.tiles import Tile, tiles_of
 from gmmtex.planes import highest
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.parallel import run_tasks, single_threaded
+from gmmtex.runtime.progress import tracked
 from gmmtex.runtime.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -39,8 +41,9 @@ KEPT_PIXELS = 7 * 10**6
 STEP, MARGIN = 1152, 256
 """Of tiles. Every grid of points, the blocks that place borders and the network's windows fit these."""
 
-FEW_CLASSES = 16
-"""With more, there is memory for one tile at a time."""
+MOST_SCORES = 16 * (STEP + 2 * MARGIN) ** 2
+"""A tile's pixels times the classes. With more, there is memory for one tile at a time."""
+_one_tile = threading.Lock()
 LOST = (
     "All marks of %s lie on pixels that are left out, such as a border or a scale bar. "
     "To keep those pixels, set dataset.clean to false."
@@ -88,19 +91,21 @@ class SegmentationModel:
             renumbered = np.zeros(256, np.uint8)
             renumbered[np.add(present, 1)] = np.arange(1, len(present) + 1)
 
-            def described(chosen: Sequence[Cutting]) -> Iterator[tuple[Arrays, Indices]]:
-                cuts = (cutting.cut() for cutting in chosen)
-                describe = partial(_describe, encoder, renumbered, work.cache)
-                return run_tasks(describe, cuts, n_jobs=work.n_jobs, local=True)
-
             n_kept = max(1, int(np.searchsorted(np.cumsum([c.area for c in found]), KEPT_PIXELS)))
-            kept, further = list(described(found[:n_kept])), sorted(found[n_kept:], key=lambda c: c.place)
+            describe = partial(_describe, encoder, renumbered, work.cache)
+            cuts = (cutting.cut() for cutting in found[:n_kept])
+            kept = list(
+                run_tasks(describe, cuts, n_jobs=work.n_jobs, label="describing", total=n_kept, local=True)
+            )
             encoder = encoder.fitted([views for views, _ in kept], rng)
             pieces = list(run_tasks(partial(_piece, encoder), kept, n_jobs=work.n_jobs, local=True))
+            further = sorted(found[n_kept:], key=lambda cutting: cutting.place)
             counts = sum((cutting.counts[present] for cutting in further), np.zeros(len(present), int))
-            head = SegmentationHead.fit(
-                pieces, map(partial(_piece, encoder), described(further)), counts, rng
+            makers = (
+                partial(lambda cut: _piece(encoder, describe(cut)), cutting.cut())
+                for cutting in tracked(further, len(further), "sampling")
             )
+            head = SegmentationHead.fit(pieces, makers, counts, rng, work.n_jobs)
         return cls(
             config, classes, encoder, head, len(data.pictures), Exposure.of(data.pictures, pixel_format)
         )
@@ -120,8 +125,14 @@ class SegmentationModel:
         image = self.exposure.matched(picture, image) if self.exposure else image
         labels = np.empty(image.pixels.shape[:2], np.uint8)
         planes = None if probabilities is None else np.empty((n_classes, *labels.shape), probabilities)
-        tiles, n_jobs = tiles_of(labels.shape, STEP, MARGIN), n_jobs if n_classes <= FEW_CLASSES else 1
-        found = run_tasks(partial(self._tile, image, probabilities, cache), tiles, n_jobs=n_jobs, local=True)
+        tiles = tiles_of(labels.shape, STEP, MARGIN)
+        found = run_tasks(
+            partial(self._tile, image, probabilities, cache),
+            tiles,
+            n_jobs=n_jobs,
+            label="tiles" * (len(tiles) > 1),
+            local=True,
+        )
         for tile, (own, odds) in zip(tiles, found, strict=True):
             labels[tile.inner] = own
             if planes is not None:
@@ -157,13 +168,15 @@ class SegmentationModel:
     def _tile(
         self, image: Image, kind: DTypeLike | None, cache: Cache | None, tile: Tile
     ) -> tuple[Indices, NDArray[Any] | None]:
-        windows = self.encoder.pool(self.encoder.describe(image.pixels[tile.outer], cache))
-        odds = self.head.probabilities(windows)[:, *tile.within]
-        counts = True if image.valid is None else image.valid[tile.inner]
-        labels = (highest(odds) + 1) * counts
-        if kind is None:
-            return labels, None
-        return labels, (odds * 255 + 0.5 if kind == np.uint8 else odds).astype(kind) * counts
+        pixels, counts = image.pixels[tile.outer], True if image.valid is None else image.valid[tile.inner]
+        n_scores = len(self.classes.names) * pixels.shape[0] * pixels.shape[1]
+        with _one_tile if n_scores > MOST_SCORES else nullcontext():
+            odds = self.head.probabilities(self.encoder.pool(self.encoder.describe(pixels, cache)))
+            odds = odds[:, *tile.within]
+            labels = (highest(odds) + 1) * counts
+            if kind is None:
+                return labels, None
+            return labels, (odds * 255 + 0.5 if kind == np.uint8 else odds).astype(kind) * counts
 
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.classes.names), 'class', 'classes')}, {counted(self.n_images, 'image')}"

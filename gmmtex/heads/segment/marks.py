@@ -1,7 +1,7 @@
 """Marks, which are each pixel's class counted from 1 or else 0, and the windows that they teach."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -9,12 +9,15 @@ import numpy as np
 from gmmtex.arrays import Floats, Indices
 from gmmtex.heads.segment.perceptron import Levels, Sample, features_at
 from gmmtex.planes import enlarged, highest
+from gmmtex.runtime.parallel import run_tasks
 
 BALANCE = 0.3
 """A class is drawn in proportion to its area to the power 1 − BALANCE, so that a rare one is not lost."""
 FEWEST_DRAWN = 50
 SURVIVING = 0.85
 """The share of each class's marks that smoothing must leave to it."""
+
+Result = TypeVar("Result")
 
 
 class Windows(NamedTuple):
@@ -43,16 +46,30 @@ def total_counts(marked: Iterable[Indices], n_classes: int) -> Indices:
     return sum((class_counts(marks, n_classes) for marks in marked), np.zeros(n_classes, int))
 
 
-def drawn(pieces: Iterable[Piece], counts: Indices, size: int, rng: np.random.Generator) -> Sample:
-    """About `size` of the marked pixels, of which each class has `counts`."""
+def drawn(
+    pieces: Iterable[Callable[[], Piece]], counts: Indices, size: int, seed: int, n_jobs: int | None
+) -> Sample:
+    """About `size` of the marked pixels, of which each class has `counts`. A thread makes each piece."""
     counts = np.maximum(counts, 1)
     rates = np.maximum(counts**-BALANCE * size / np.sum(counts ** (1 - BALANCE)), FEWEST_DRAWN / counts)
-    chances, parts = np.pad(rates, (1, 255 - len(rates))).astype(np.float32), []
-    for windows, marks in pieces:
+    chances = np.pad(rates, (1, 255 - len(rates))).astype(np.float32)
+
+    def draw(numbered: tuple[int, Callable[[], Piece]]) -> Sample:
+        rng, (windows, marks) = np.random.default_rng([seed, numbered[0]]), numbered[1]()
         is_drawn = rng.random(marks.shape, np.float32) < cv2.LUT(marks, chances)
         at = np.divmod(np.flatnonzero(is_drawn), marks.shape[1])
-        parts.append((features_at(windows.levels, *at), windows.detail[:, *at].T, marks[at] - 1))
+        return Sample(features_at(windows.levels, *at), windows.detail[:, *at].T, marks[at] - 1)
+
+    parts = run_tasks(draw, enumerate(pieces), n_jobs=n_jobs, local=True)
     return Sample(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def for_pieces(
+    function: Callable[..., Result], *arguments: Iterable[Any], n_jobs: int | None
+) -> list[Result]:
+    """`map`, on threads."""
+    rows = zip(*arguments, strict=True)
+    return list(run_tasks(lambda row: function(*row), rows, n_jobs=n_jobs, local=True))
 
 
 def thinned(marks: Indices, step: int) -> Indices:
@@ -61,14 +78,13 @@ def thinned(marks: Indices, step: int) -> Indices:
     return np.where(own > 0, own, beside)
 
 
-def hits(scores: Sequence[Floats], stride: int, marked: Sequence[Indices]) -> Indices:
+def hits(scores: Floats, marks: Indices, stride: int) -> Indices:
     """How many marks of each class score highest for it. The marks are at the stride 2."""
-    right = (
-        marks * (highest(enlarged(own, marks.shape, stride // 2)) + 1 == marks)
-        for own, marks in zip(scores, marked, strict=True)
+    return class_counts(
+        marks * (highest(enlarged(scores, marks.shape, stride // 2)) + 1 == marks), len(scores)
     )
-    return total_counts(right, len(scores[0]))
 
 
-def all_survive(after: Indices, before: Indices) -> bool:
-    return bool(np.all(after >= SURVIVING * before))
+def all_survive(after: Iterable[Indices], before: Iterable[Indices]) -> bool:
+    """Both hold each piece's counts."""
+    return bool(np.all(sum(after) >= SURVIVING * sum(before)))

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices, slices
-from gmmtex.planes import enlarged, projected, softmax
+from gmmtex.planes import FAINTEST, enlarged, projected
+from gmmtex.runtime.compiled import inlined, kernel
 
 Levels = list[Floats]
 """Planes (n, rows, columns), at the strides 2, 4, 8 and so on."""
@@ -64,27 +65,15 @@ class Perceptron:
     def fit(cls, sample: Sample, n_classes: int, steps: int, rng: np.random.Generator) -> Self:
         """Cross-entropy, by a fixed number of AdamW's steps. The rate falls to 0 in the second half."""
         (mean, gain), unit = standardising(sample.X), DETAIL_GAIN * standardising(sample.detail)[1]
-        X, detail = sample.X - mean, sample.detail * unit
-        X *= gain
-        labels, n, d = np.arange(n_classes)[:, None], len(mean), len(unit)
-        shapes = [(HIDDEN, n), (HIDDEN, 1), (n_classes, HIDDEN), (n_classes, 1), (n_classes, d)]
-        ends = np.cumsum([rows * columns for rows, columns in shapes])
-        weights, first, second = np.zeros((3, ends[-1]), np.float32)
-        W, b, V, c, D = map(np.reshape, np.split(weights, ends[:-1]), shapes)
-        W[:], V[:] = rng.normal(0, 0.5 / n**0.5, W.shape), rng.normal(0, HIDDEN**-0.5, V.shape)
-        for step, batch in enumerate(rng.integers(len(X), size=(steps, BATCH)), 1):
-            x, own = X.take(batch, axis=0), detail[batch]
-            units = np.maximum(W @ x.T + b, 0)
-            error = softmax(V @ units + c + D.dot(own.T)) - (sample.y[batch] == labels)
-            back = (V.T @ error) * (units > 0)
-            parts = back @ x, back.sum(axis=1), error @ units.T, error.sum(axis=1), error @ own
-            gradient = np.concatenate(parts, axis=None)
-            first += 0.1 * (gradient - first)
-            second += 0.01 * (gradient * gradient - second)
-            rate = RATE * min(1, 2 * (1 - step / (steps + 1)))
-            weights *= 1 - rate * DECAY
-            weights -= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * first / (np.sqrt(second) + 1e-6)
-        return cls(W * gain, b[:, 0] - (W * gain) @ mean, V.copy(), c[:, 0].copy(), D * unit)
+        n, d = len(mean), len(unit)
+        W, V = np.zeros((3, HIDDEN, n + 1), np.float32), np.zeros((3, n_classes, HIDDEN + d + 1), np.float32)
+        W[0, :, :n] = rng.normal(0, 0.5 / n**0.5, (HIDDEN, n))
+        V[0, :, :HIDDEN] = rng.normal(0, HIDDEN**-0.5, (n_classes, HIDDEN))
+        X, detail = (np.ascontiguousarray(own, np.float32) for own in (sample.X, sample.detail * unit))
+        batches = rng.integers(len(X), size=(steps, BATCH))
+        _descend(W, V, X, mean, gain, detail, sample.y.astype(np.uint8), batches)
+        hidden, (output, direct, bias) = W[0, :, :n] * gain, np.split(V[0], [HIDDEN, HIDDEN + d], axis=1)
+        return cls(hidden, W[0, :, n] - hidden @ mean, output.copy(), bias[:, 0].copy(), direct * unit)
 
     def scores(self, levels: Levels, *, is_coarse: bool = False) -> Floats:
         """Logits at the first level's points, or if `is_coarse` the second's, (classes, rows, columns)."""
@@ -103,3 +92,66 @@ class Perceptron:
         for (label, band), weight in np.ndenumerate(self.direct):
             found[label] += weight * detail[band]
         return found
+
+
+@kernel(fastmath={"contract"})
+def _descend(
+    W: Floats, V: Floats, X: Floats, mean: Floats, gain: Floats, detail: Floats, y: Indices, batches: Indices
+) -> None:
+    """W acts on (standardised x, 1), and V on (units, detail, 1). Each is stacked with Adam's two moments.
+
+    NumPy would pass the GIL to and fro at every small step, so that two splits could not train at once.
+    """
+    x, inner = np.empty((BATCH, W.shape[2]), np.float32), np.empty((V.shape[2], BATCH), np.float32)
+    error, back = np.empty((V.shape[1], BATCH), np.float32), np.empty(inner.shape, np.float32)
+    dW, dV = np.empty(W.shape[1:], np.float32), np.empty(V.shape[1:], np.float32)
+    for step in range(len(batches)):
+        batch = batches[step]
+        for p in range(BATCH):
+            source, row = X[batch[p]], x[p]
+            for i in range(len(mean)):
+                row[i] = (source[i] - mean[i]) * gain[i]
+            for i in range(detail.shape[1]):
+                inner[HIDDEN + i, p] = detail[batch[p], i]
+            row[-1] = inner[-1, p] = 1
+        np.dot(W[0], x.T, inner[:HIDDEN])
+        _where_active(inner, inner)
+        np.dot(V[0], inner, error)
+        for p in range(BATCH):
+            _softmax_column(error, p)
+            error[y[batch[p]], p] -= 1
+        np.dot(V[0].T, error, back)
+        _where_active(back, inner)
+        _adamw(W, np.dot(back[:HIDDEN], x, dW), step + 1, len(batches))
+        _adamw(V, np.dot(error, inner.T, dV), step + 1, len(batches))
+
+
+@inlined
+def _where_active(values: Floats, units: Floats) -> None:
+    for i in range(HIDDEN):
+        for p in range(BATCH):
+            values[i, p] *= np.float32(units[i, p] > 0)
+
+
+@inlined
+def _softmax_column(logits: Floats, p: int) -> None:
+    peak, total = logits[0, p], np.float32(0)
+    for c in range(len(logits)):
+        peak = max(peak, logits[c, p])
+    for c in range(len(logits)):
+        logits[c, p] = np.exp(max(logits[c, p] - peak, np.float32(FAINTEST)))
+        total += logits[c, p]
+    for c in range(len(logits)):
+        logits[c, p] /= total
+
+
+@inlined
+def _adamw(state: Floats, gradient: Floats, step: int, steps: int) -> None:
+    rate = RATE * min(1.0, 2 * (1 - step / (steps + 1)))
+    kept, length = np.float32(1 - rate * DECAY), np.float32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
+    for row in range(len(gradient)):
+        weights, first, second, own = state[0, row], state[1, row], state[2, row], gradient[row]
+        for i in range(len(own)):
+            first[i] += np.float32(0.1) * (own[i] - first[i])
+            second[i] += np.float32(0.01) * (own[i] * own[i] - second[i])
+            weights[i] = kept * weights[i] - length * first[i] / (np.sqrt(second[i]) + np.float32(1e-6))

@@ -1,7 +1,7 @@
 """From each point's scores to whole regions, with borders where the image has them."""
 
 import numpy as np
-from scipy.ndimage import correlate1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gmmtex.arrays import Floats
 from gmmtex.planes import blurred, enlarged, halved, softmax
@@ -63,15 +63,10 @@ def _log_likelihoods(fine: Floats, beliefs: Floats) -> Floats:
     size, (rows, columns) = len(fine) + 1, fine.shape[1:]
     lifted, weights = _blocks(np.concatenate([np.ones_like(fine[:1]), fine])), _blocks(beliefs)
     i, j = np.tril_indices(size)
-    products = np.empty((*lifted.shape[:2], len(i), BLOCK**2), np.float32)
-    for row in range(size):
-        start = row * (row + 1) // 2
-        np.multiply(
-            lifted[:, :, : row + 1], lifted[:, :, row, None], out=products[:, :, start : start + row + 1]
-        )
-    sums = (weights @ products.mT).astype(np.float64)
-    for axis in 0, 1:
-        sums = correlate1d(sums, [0.5, 1, 1, 1, 0.5], axis, mode="constant")
+    sums = np.array([own @ _products(strip).mT for own, strip in zip(weights, lifted, strict=True)], float)
+    for _ in range(2):
+        padded = np.pad(sums, [(2, 2), (0, 0), (0, 0), (0, 0)])
+        sums = (sliding_window_view(padded, 5, axis=0) @ [0.5, 1, 1, 1, 0.5]).swapaxes(0, 1)
     together = sums.sum(axis=2, keepdims=True)
     sums += PRIOR_POINTS * together / together[..., :1]
     embedded = np.empty((*sums.shape[:3], size, size))
@@ -79,8 +74,21 @@ def _log_likelihoods(fine: Floats, beliefs: Floats) -> Floats:
     embedded = embedded * (1 + 2e-5 * np.eye(size)) + np.diag([0] + [1e-4] * (size - 1))
     forms = np.linalg.inv(embedded)[..., i, j] * np.where(i == j, -0.5, -1)
     forms[..., 0] -= 0.5 * np.linalg.slogdet(embedded)[1]
-    found = (forms.astype(np.float32) @ products).reshape(*forms.shape[:3], BLOCK, BLOCK)
-    return found.transpose(2, 0, 3, 1, 4).reshape(len(beliefs), len(found) * BLOCK, -1)[:, :rows, :columns]
+    found = np.empty((len(beliefs), len(lifted), BLOCK, lifted.shape[1], BLOCK), np.float32)
+    for row, (own, strip) in enumerate(zip(forms.astype(np.float32), lifted, strict=True)):
+        found[:, row] = (own @ _products(strip)).reshape(*own.shape[:2], BLOCK, BLOCK).transpose(1, 2, 0, 3)
+    return found.reshape(len(beliefs), len(lifted) * BLOCK, -1)[:, :rows, :columns]
+
+
+def _products(strip: Floats) -> Floats:
+    """The lower triangle of uuᵀ for a row of blocks. To make it twice is quicker than to keep all rows'."""
+    count, size, points = strip.shape
+    products = np.empty((size * (size + 1) // 2, count, points), np.float32)
+    factors = strip.swapaxes(0, 1)
+    for row in range(size):
+        start = row * (row + 1) // 2
+        np.multiply(factors[: row + 1], factors[row], out=products[start : start + row + 1])
+    return products.swapaxes(0, 1)
 
 
 def _blocks(planes: Floats) -> Floats:

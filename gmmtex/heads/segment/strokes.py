@@ -1,12 +1,13 @@
 """A stroke shows little of its texture and none of its borders. The region round it shows both."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.segment.marks import Piece, all_survive, hits, thinned, total_counts
+from gmmtex.heads.segment.marks import Piece, all_survive, class_counts, for_pieces, hits, thinned
 from gmmtex.heads.segment.perceptron import Levels, features_at, standardising
 from gmmtex.heads.segment.smoothing import STRONGEST, regions, smoothed
 from gmmtex.planes import enlarged, highest
@@ -17,30 +18,30 @@ STRIDE, LEVEL = 2**STRONGEST, STRONGEST - 1
 SHRINKAGE, TEMPERATURE = 0.5, 2
 
 
-def grown(pieces: Sequence[Piece], n_classes: int) -> list[Piece] | None:
+def grown(pieces: Sequence[Piece], n_classes: int, n_jobs: int | None) -> list[Piece] | None:
     """The pieces with each stroke grown to its region; None if a class is too fine to form regions.
 
     A linear discriminant labels a coarse grid, and the regions that hold a stroke of their own class
     teach the next one.
     """
-    halves, seeds = ([thinned(piece.marks, stride) for piece in pieces] for stride in (2, STRIDE))
-    X = np.concatenate([_wide_windows(piece.windows.levels) for piece in pieces])
-    mean, gain = standardising(X)
-    X -= mean
-    X *= gain
-    ends, reached = np.cumsum([own.size for own in seeds])[:-1], seeds
+    spread = partial(for_pieces, n_jobs=n_jobs)
+    halves, seeds = (spread(partial(thinned, step=step), [p.marks for p in pieces]) for step in (2, STRIDE))
+    windows, reached = spread(_wide_windows, [piece.windows.levels for piece in pieces]), seeds
+    mean, gain = standardising(np.concatenate([X[:: 2 * len(pieces) + 1] for X in windows]))
+    spread(lambda X: np.multiply(np.subtract(X, mean, out=X), gain, out=X), windows)
     for turn in range(ROUNDS):
-        logits = np.split(
-            _discriminant_scores(X, np.concatenate(reached, axis=None), n_classes), ends, axis=1
-        )
-        scores = [own.reshape(-1, *seed.shape) for own, seed in zip(logits, seeds, strict=True)]
-        smooth = [regions(own, STRIDE, STRONGEST) for own in scores]
+        moments = spread(partial(_moments, n_classes), windows, reached)
+        slopes, intercepts = _discriminant(*map(sum, zip(*moments, strict=True)))
+        scores = spread(partial(_scores, slopes, intercepts), windows, seeds)
+        if turn == ROUNDS - 1:
+            break
+        smooth = spread(partial(regions, stride=STRIDE, smoothing=STRONGEST), scores)
         if not turn:
-            kept = hits(smooth, STRIDE, halves)
-            if not all_survive(kept, total_counts(halves, n_classes)):
+            marked = [class_counts(half, n_classes) for half in halves]
+            if not all_survive(spread(partial(hits, stride=STRIDE), smooth, halves), marked):
                 return None
-        reached = list(map(_reached, smooth, seeds))
-    return list(map(_with_regions, pieces, scores))
+        reached = spread(_reached, smooth, seeds)
+    return spread(_with_regions, pieces, scores, halves)
 
 
 def _wide_windows(levels: Levels) -> Floats:
@@ -48,24 +49,30 @@ def _wide_windows(levels: Levels) -> Floats:
     return features_at(levels[LEVEL:], *2 * np.indices(levels[LEVEL].shape[1:]).reshape(2, -1))
 
 
-def _with_regions(piece: Piece, scores: Floats) -> Piece:
+def _with_regions(piece: Piece, scores: Floats, half: Indices) -> Piece:
     windows, marks = piece
     beliefs, stride = smoothed(scores, STRIDE, windows.fine, STRONGEST)
-    half = thinned(marks, 2)
     found = _reached(enlarged(beliefs, half.shape, stride // 2), half).repeat(2, axis=0).repeat(2, axis=1)
     return Piece(windows, np.where(marks > 0, marks, found[: len(marks), : marks.shape[1]]))
 
 
-def _discriminant_scores(X: Floats, marks: Indices, n_classes: int) -> Floats:
-    """Logits (classes, points) of Gaussians with one shrunk covariance, fitted to the marked points."""
-    marked, members = X[marks > 0], np.eye(n_classes, dtype=np.float32)[:, marks[marks > 0] - 1]
-    counts = members.sum(axis=1, keepdims=True)
-    means = members @ marked / np.maximum(counts, 1)
-    covariance = (marked.T @ marked - (counts * means).T @ means) / len(marked)
+def _moments(n_classes: int, X: Floats, marks: Indices) -> tuple[Floats, Floats, Floats]:
+    """Of the marked points: each class's count and sum, and the sum of all their outer products."""
+    marked, members = X[marks.ravel() > 0], np.eye(n_classes, dtype=np.float32)[:, marks[marks > 0] - 1]
+    return members.sum(axis=1, keepdims=True), members @ marked, marked.T @ marked
+
+
+def _discriminant(counts: Floats, sums: Floats, products: Floats) -> tuple[Floats, Floats]:
+    """The slopes and intercepts of the logits of Gaussians with one shrunk covariance."""
+    means = sums / np.maximum(counts, 1)
+    covariance = (products - sums.T @ means) / counts.sum()
     covariance[np.diag_indices_from(covariance)] += SHRINKAGE
     slopes = np.linalg.solve(covariance, means.T).T / TEMPERATURE
-    intercepts = np.where(counts > 0, -0.5 * np.sum(slopes * means, axis=1, keepdims=True), -1e4)
-    return slopes @ X.T + intercepts
+    return slopes, np.where(counts > 0, -0.5 * np.sum(slopes * means, axis=1, keepdims=True), -1e4)
+
+
+def _scores(slopes: Floats, intercepts: Floats, X: Floats, grid: Indices) -> Floats:
+    return (slopes @ X.T + intercepts).reshape(-1, *grid.shape)
 
 
 def _reached(scores: Floats, marks: Indices) -> Indices:
