@@ -1,4 +1,4 @@
-"""What people see of a segmenter: its model's summary, its maps and its evaluation."""
+"""What people see of a segmenter's evaluation."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gmmtex.arrays import Indices, Pixels
-from gmmtex.datasets.label_images import Classes
-from gmmtex.errors import counted, listed
-from gmmtex.estimators.segment.model import SegmentationModel, Segmented
+from gmmtex.errors import counted
 from gmmtex.estimators.streaming import TILE_THREADS
 from gmmtex.experiments.results import FILE_NAME
 from gmmtex.experiments.segmentation import (
@@ -22,49 +19,12 @@ from gmmtex.experiments.segmentation import (
     pixel_accuracy,
 )
 from gmmtex.images.display import encode
-from gmmtex.images.pictures import Picture
-from gmmtex.report.map_files import MapFolder
-from gmmtex.report.overlays import LONGEST_SIDE, class_colours, label_overlay
 from gmmtex.report.pages import write_page
+from gmmtex.report.segmenter import colours_of, overlay_of
 from gmmtex.report.tables import percent, print_table, printable, write_csv
 from gmmtex.runtime.parallel import run_tasks, thread_count
 
 SHOWN, SHOWN_SIDE = 12, 512
-SMOOTHINGS = ("none, as a class is too fine for it", "light", "medium", "strong")
-
-
-def colours_of(classes: Classes) -> Pixels:
-    """The user's own colours, if the label images had any, (classes, 3)."""
-    if classes.colours is None:
-        return class_colours(len(classes.names))
-    return np.array([list(colour.to_bytes(3)) for colour in classes.colours], np.uint8)
-
-
-def print_segmenter(model: SegmentationModel, path: Path) -> None:
-    names, values = model.classes.names, model.classes.values
-    classes = [
-        name if name == str(value) else f"{name} = {value}" for name, value in zip(names, values, strict=True)
-    ]
-    rows = [
-        ("task", "segment"),
-        ("classes", listed(classes, most=len(classes))),
-        ("trained on", counted(model.n_images, "image")),
-        ("features", model.config.resolved()["features"].get("kind")),
-        ("smoothing", SMOOTHINGS[model.head.smoothing]),
-    ]
-    print_table(["model", str(path)], rows)
-
-
-def write_maps(model: SegmentationModel, picture: Picture, found: Segmented, maps: MapFolder) -> None:
-    """The label image has the user's own numbers, and a palette, so that any viewer shows the classes."""
-    labels, colours, palette = model.label_image(found.labels), colours_of(model.classes), None
-    if labels.dtype == np.uint8:
-        palette = np.zeros((256, 3), np.uint8)
-        palette[model.classes.values] = colours
-    maps.write(picture, "labels.png" if labels.itemsize <= 2 else "labels.tif", labels, palette)
-    maps.write(picture, "overlay.jpg", _overlay(picture, found.labels, colours, LONGEST_SIDE))
-    if found.probabilities is not None:
-        maps.write(picture, "probabilities.tif", found.probabilities)
 
 
 def write_segmentation(
@@ -138,15 +98,10 @@ def _card(evaluation: SegmentationEvaluation, tested: Tested) -> dict[str, Any]:
     data, colours = evaluation.data, colours_of(evaluation.data.classes)
     picture, truth = data.pictures[tested.image], data.labels[tested.image].image()
     views = {"image": np.zeros_like(truth), "labels": truth, "prediction": tested.predicted.image()}
-    drawn = {view: _overlay(picture, labels, colours, SHOWN_SIDE) for view, labels in views.items()}
+    drawn = {view: overlay_of(picture, labels, colours, SHOWN_SIDE) for view, labels in views.items()}
     return {
         "name": picture.name,
         "accuracy": pixel_accuracy(tested.confusion),
         "iou": np.nanmean(ious(tested.confusion)),
         "views": {view: encode(rgb, ".jpg") for view, rgb in drawn.items()},
     }
-
-
-def _overlay(picture: Picture, labels: Indices, colours: Pixels, side: int) -> Pixels:
-    """Over the part of the picture that counts."""
-    return label_overlay(picture.pixels(), labels[picture.box].view(np.int8) - 1, colours, side)

@@ -12,10 +12,9 @@ from gmmtex.config.schema import Config
 from gmmtex.datasets.labelled import read_labelled
 from gmmtex.estimators.segment.model import SegmentationModel
 from gmmtex.estimators.streaming import for_each
-from gmmtex.experiments.segmentation import SegmentationResults, evaluate_segmenter
 from gmmtex.images.pictures import Picture
 from gmmtex.report.map_files import MapFolder
-from gmmtex.report.segmentation import print_segmentation, print_segmenter, write_maps, write_segmentation
+from gmmtex.report.segmenter import print_segmenter, write_maps
 from gmmtex.runtime.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -32,6 +31,9 @@ def train(config: Config, work: Workspace, model: Path) -> None:
 
 
 def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
+    from gmmtex.experiments.segmentation import evaluate_segmenter
+    from gmmtex.report.segmentation import print_segmentation, write_segmentation
+
     print_segmentation(write_segmentation(evaluate_segmenter(config, work), out, title, work.n_jobs), title)
 
 
@@ -47,6 +49,9 @@ def show_model(model: Path) -> None:
 
 
 def show_results(results: Path, title: str) -> None:
+    from gmmtex.experiments.segmentation import SegmentationResults
+    from gmmtex.report.segmentation import print_segmentation
+
     print_segmentation(SegmentationResults.read(results), title)
 
 
