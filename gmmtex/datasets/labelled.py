@@ -79,10 +79,18 @@ class Labelled:
 
     def marked(self, index: int, pixel_format: PixelFormat) -> tuple[Image, Indices]:
         """A prepared image and its labels, which are 0 on pixels that do not count."""
-        picture, marks = self.pictures[index], self.labels[index].image()
-        image = picture.image(pixel_format)
-        marks = marks if picture.is_as_stored else np.ascontiguousarray(picture.cut(marks))
+        image, marks = self.pictures[index].image(pixel_format), self._prepared_labels(index)
         return image, marks if image.valid is None else marks * image.valid
+
+    def marks(self, index: int, pixel_format: PixelFormat) -> Indices:
+        """Those labels alone. They need the image only if some of it is left out."""
+        if self.pictures[index].left_out:
+            return self.marked(index, pixel_format)[1]
+        return self._prepared_labels(index)
+
+    def _prepared_labels(self, index: int) -> Indices:
+        picture, marks = self.pictures[index], self.labels[index].image()
+        return marks if picture.is_as_stored else np.ascontiguousarray(picture.cut(marks))
 
 
 def read_labelled(dataset: Dataset, demands: Demands, n_jobs: int | None) -> tuple[Collection, Labelled]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, islice
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from gmmtex.images.pictures import Demands, Picture, Source, reasons_of, survey
 from gmmtex.runtime.parallel import run_tasks, thread_count
@@ -39,7 +39,7 @@ def for_each(
     a few at a time.
     """
     few = min(thread_count(n_jobs), TILE_THREADS)
-    for size, run in groupby(pictures, _size_class):
+    for size, run in groupby(pictures, size_class):
         first = list(islice(run, 2 if size == "medium" else 0))
         own = chain(first, run)  # noqa: B031 - it goes on where it stopped
         if size == "large" or len(first) == 1:
@@ -48,7 +48,7 @@ def for_each(
             yield from run_tasks(partial(_on_one_thread, function), own, n_jobs=few if first else n_jobs)
 
 
-def _size_class(picture: Picture) -> str:
+def size_class(picture: Picture) -> Literal["small", "medium", "large"]:
     pixels = picture.shape[0] * picture.shape[1]
     return "small" if pixels <= SMALL_PIXELS else "medium" if pixels <= LARGE_PIXELS else "large"
 

@@ -18,7 +18,7 @@ from gmmtex.datasets.labelled import Labelled, read_labelled
 from gmmtex.datasets.splits import Split, Splits
 from gmmtex.errors import InputError, listed
 from gmmtex.estimators.segment.model import TASK, SegmentationModel
-from gmmtex.estimators.streaming import SMALL_PIXELS, for_each
+from gmmtex.estimators.streaming import for_each, size_class
 from gmmtex.experiments.metrics import Accuracy
 from gmmtex.experiments.results import FORMAT, StoredResults
 from gmmtex.images.pictures import Picture
@@ -118,9 +118,7 @@ def evaluate_segmenter(config: Config, work: Workspace) -> SegmentationEvaluatio
     if config.splits.model_fields_set <= {"seed"} and collection.given_test is None and folds > 1:
         config = replace(config, splits=Splits(folds=folds, seed=config.splits.seed))
     splits, threads = _splits(config, collection), thread_count(work.n_jobs)
-    # Parts of training are serial, so splits share the threads in pairs, where memory allows.
-    are_small = all(np.prod(picture.shape) <= SMALL_PIXELS for picture in data.pictures)
-    paired = len(splits) // 2 * 2 if are_small and threads > 1 and not cluster.get() else 0
+    paired = len(splits) // 2 * 2 if threads > 1 and _gains_by_pairs(config, data) else 0
 
     def test(number: int) -> list[Tested]:
         own = (threads + number % 2) // 2 if number < paired else threads
@@ -165,6 +163,15 @@ def _splits(config: Config, collection: Collection) -> Sequence[Split]:
             "of a stack are one, unless you pass --groups none. `gmmtex train` needs only one."
         )
     return config.splits.draw(collection)
+
+
+def _gains_by_pairs(config: Config, data: Labelled) -> bool:
+    """Parts of training are serial, so two splits at once, each with half the threads, keep more cores busy.
+
+    But both would compute a network's tokens, larger images leave no memory, and a cluster would go unused.
+    """
+    are_small = all(size_class(picture) == "small" for picture in data.pictures)
+    return are_small and not config.features.network_views and not cluster.get()
 
 
 def _test(config: Config, data: Labelled, number: int, split: Split, work: Workspace) -> list[Tested]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gmmtex.errors import counted
-from gmmtex.estimators.streaming import TILE_THREADS
+from gmmtex.estimators.streaming import size_class
 from gmmtex.experiments.results import FILE_NAME
 from gmmtex.experiments.segmentation import (
     SegmentationEvaluation,
@@ -22,7 +22,7 @@ from gmmtex.images.display import encode
 from gmmtex.report.pages import write_page
 from gmmtex.report.segmenter import colours_of, overlay_of
 from gmmtex.report.tables import percent, print_table, printable, write_csv
-from gmmtex.runtime.parallel import run_tasks, thread_count
+from gmmtex.runtime.parallel import run_tasks
 
 SHOWN, SHOWN_SIDE = 12, 512
 
@@ -38,12 +38,8 @@ def write_segmentation(
     first = {tested.image: tested for tested in reversed(evaluation.tested)}
     ranked = sorted(first.values(), key=lambda tested: pixel_accuracy(tested.confusion))
     shown = np.unique(np.linspace(0, len(ranked) - 1, SHOWN).round().astype(int))
-    cards = run_tasks(
-        partial(_card, evaluation),
-        [ranked[i] for i in shown],
-        n_jobs=min(thread_count(n_jobs), TILE_THREADS),
-        local=True,
-    )
+    n_jobs = n_jobs if all(size_class(picture) != "large" for picture in data.pictures) else 1
+    cards = run_tasks(partial(_card, evaluation), [ranked[i] for i in shown], n_jobs=n_jobs, local=True)
     write_page(
         folder / "report.html",
         "segmentation.html",
@@ -98,7 +94,10 @@ def _card(evaluation: SegmentationEvaluation, tested: Tested) -> dict[str, Any]:
     data, colours = evaluation.data, colours_of(evaluation.data.classes)
     picture, truth = data.pictures[tested.image], data.labels[tested.image].image()
     views = {"image": np.zeros_like(truth), "labels": truth, "prediction": tested.predicted.image()}
-    drawn = {view: overlay_of(picture, labels, colours, SHOWN_SIDE) for view, labels in views.items()}
+    pixels = picture.pixels()
+    drawn = {
+        view: overlay_of(pixels, labels[picture.box], colours, SHOWN_SIDE) for view, labels in views.items()
+    }
     return {
         "name": picture.name,
         "accuracy": pixel_accuracy(tested.confusion),

@@ -45,11 +45,13 @@ def write_maps(model: SegmentationModel, picture: Picture, found: Segmented, map
         palette = np.zeros((256, 3), np.uint8)
         palette[model.classes.values] = colours
     maps.write(picture, "labels.png" if labels.itemsize <= 2 else "labels.tif", labels, palette)
-    maps.write(picture, "overlay.jpg", overlay_of(picture, found.labels, colours, LONGEST_SIDE))
+    maps.write(
+        picture, "overlay.jpg", overlay_of(picture.pixels(), found.labels[picture.box], colours, LONGEST_SIDE)
+    )
     if found.probabilities is not None:
         maps.write(picture, "probabilities.tif", found.probabilities)
 
 
-def overlay_of(picture: Picture, labels: Indices, colours: Pixels, side: int) -> Pixels:
-    """Over the part of the picture that counts."""
-    return label_overlay(picture.pixels(), labels[picture.box].view(np.int8) - 1, colours, side)
+def overlay_of(pixels: Pixels, labels: Indices, colours: Pixels, side: int) -> Pixels:
+    """The labels count the classes from 1, and 0 gets no tint."""
+    return label_overlay(pixels, labels.view(np.int8) - 1, colours, side)

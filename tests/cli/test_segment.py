@@ -52,8 +52,10 @@ def test_maps_come_back_as_the_masks_were_given(cli, tmp_path, mask_of, mode, na
 
 def test_evaluate_holds_out_whole_images(cli, tmp_path):
     write_masks(tmp_path / "set", lambda truth: truth)
-    printed = cli("evaluate", "set", "--task", "segment", "--out", "out").out
+    printed = cli("evaluate", "set", "--task", "segment", "--out", "out", "--jobs", "3").out
     results = json.loads((tmp_path / "out/results.json").read_text())
+    cli("evaluate", "set", "--task", "segment", "--out", "alone", "--jobs", "1")
+    assert results == json.loads((tmp_path / "alone/results.json").read_text())
     assert min(own["iou"] for own in results["per_class"].values()) > 0.8
     table = rows((tmp_path / "out/predictions.csv").read_text())
     assert len({(row["split"], row["path"]) for row in table}) == len({row["path"] for row in table}) == 3

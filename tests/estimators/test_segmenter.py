@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from gmmtex import InputError, TextureClassifier, TextureSegmenter
 from gmmtex.datasets.mosaics import TEXTURES, mosaic
+from gmmtex.estimators import streaming
 from gmmtex.estimators.model_file import FORMAT
 from gmmtex.estimators.segment import model as segmentation
 from tests.images.helpers import with_bar
@@ -91,8 +92,27 @@ def test_tiles_leave_no_seams(segmenter, monkeypatch):
 def test_pieces_that_are_not_kept_still_teach(monkeypatch):
     monkeypatch.setattr(segmentation, "KEPT_PIXELS", 1)
     halves = [FIRST.truth * (FIRST.truth < 3), SECOND.truth * (SECOND.truth > 1)]
-    found = TextureSegmenter().fit([FIRST.image, SECOND.image], halves)
+    found, alone = (TextureSegmenter(n_jobs=n).fit([FIRST.image, SECOND.image], halves) for n in (2, 1))
     assert found.score([UNSEEN.image], [UNSEEN.truth]) > 0.85
+    np.testing.assert_array_equal(found.predict_proba([UNSEEN.image]), alone.predict_proba([UNSEEN.image]))
+
+
+def test_images_of_every_size_class_are_answered_in_order(segmenter, monkeypatch):
+    images = [UNSEEN.image[:side, :side] for side in (40, 60, 41, 42, 61, 62, 63, 90, 91, 64)]
+    expected = [segmenter.predict_proba([image])[0] for image in images]
+    monkeypatch.setattr(streaming, "SMALL_PIXELS", 50**2)
+    monkeypatch.setattr(streaming, "LARGE_PIXELS", 80**2)
+    monkeypatch.setattr(segmentation, "MOST_SCORES", 0)
+    for found, own in zip(segmenter.predict_proba(images), expected, strict=True):
+        np.testing.assert_array_equal(found, own)
+
+
+def test_marks_on_an_information_bar_teach_nothing(caplog):
+    barred = with_bar(FIRST.image, 32)
+    labels = np.pad(FIRST.truth, [(0, len(barred) - len(FIRST.truth)), (0, 0)])
+    labels[-8:] = 9
+    assert TextureSegmenter().fit([barred], [labels]).classes_.tolist() == [1, 2, 3]
+    assert "All marks of 9" in caplog.text
 
 
 def test_an_information_bar_is_no_class(segmenter):

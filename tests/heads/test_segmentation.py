@@ -2,10 +2,20 @@
 
 import numpy as np
 from scipy.ndimage import map_coordinates
+from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
-from gmmtex.heads.segment.perceptron import Perceptron, Sample, features_at
+from gmmtex.heads.segment.perceptron import (
+    BATCH,
+    DECAY,
+    HIDDEN,
+    RATE,
+    Perceptron,
+    Sample,
+    _descend,
+    features_at,
+)
 from gmmtex.heads.segment.smoothing import _log_likelihoods, smoothed
 from gmmtex.mixtures.anchored import Anchored
 from gmmtex.mixtures.windows import window_mixtures
@@ -52,6 +62,34 @@ def test_a_map_of_scores_is_the_network_at_each_point():
     np.testing.assert_allclose(
         net.scores(levels)[:, :, :9], expected.T.reshape(4, 13, 10)[:, :, :9], atol=1e-3
     )
+
+
+def test_features_are_interpolated_up_to_the_last_pixel():
+    levels, pixels = [noise(2, 13, 10), noise(3, 7, 5)], np.indices((26, 20)).reshape(2, -1)
+    expected = [
+        map_coordinates(plane, pixels / stride, order=1, mode="nearest")
+        for planes, stride in zip(levels, (2, 4), strict=True)
+        for plane in planes
+    ]
+    np.testing.assert_allclose(features_at(levels, *pixels).T, expected, atol=1e-5)
+
+
+def test_a_first_step_moves_each_weight_against_its_slope():
+    X, detail, y = noise(BATCH, 3), noise(BATCH, 1), RNG.integers(4, size=BATCH).astype(np.uint8)
+    W, V = np.zeros((3, HIDDEN, 4), np.float32), np.zeros((3, 4, HIDDEN + 2), np.float32)
+    W[0], V[0] = 0.2 * noise(*W.shape[1:]), 0.2 * noise(*V.shape[1:])
+    start, ones = np.append(W[0], V[0]).astype(float), np.ones(BATCH)
+
+    def loss(weights):
+        units = np.maximum(np.c_[2 * (X - 1), ones] @ weights[: W[0].size].reshape(HIDDEN, -1).T, 0)
+        logits = np.c_[units, detail, ones] @ weights[W[0].size :].reshape(4, -1).T
+        return -np.log(softmax(logits, axis=1)[np.arange(BATCH), y]).sum()
+
+    slopes = approx_fprime(start, loss)
+    _descend(W, V, X, np.float32([1] * 3), np.float32([2] * 3), detail, y, np.arange(BATCH)[None])
+    np.testing.assert_allclose(10 * np.append(W[1], V[1]), slopes, atol=1e-3)
+    expected = start * (1 - RATE * DECAY) - RATE * np.sign(slopes)
+    np.testing.assert_allclose(np.append(W[0], V[0]), expected, atol=1e-4)
 
 
 def test_the_perceptron_learns_what_no_line_separates():

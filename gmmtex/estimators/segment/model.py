@@ -20,7 +20,7 @@ from gmmtex.errors import InputError, counted, listed
 from gmmtex.estimators.encoder import EncoderState
 from gmmtex.estimators.model_file import ModelFile, write_model_file
 from gmmtex.estimators.segment.encoder import WindowEncoder
-from gmmtex.estimators.segment.pieces import cuttings
+from gmmtex.estimators.segment.pieces import cut_in_turn, cuttings
 from gmmtex.heads.segment.head import SegmentationHead
 from gmmtex.heads.segment.marks import Piece, class_counts
 from gmmtex.images.exposure import Exposure
@@ -90,15 +90,12 @@ class SegmentationModel:
             _check_classes(classes.names)
             renumbered = np.zeros(256, np.uint8)
             renumbered[np.add(present, 1)] = np.arange(1, len(present) + 1)
-
             n_kept = max(1, int(np.searchsorted(np.cumsum([c.area for c in found]), KEPT_PIXELS)))
             describe = partial(_describe, encoder, renumbered, work.cache)
-            cuts = (cutting.cut() for cutting in found[:n_kept])
-            kept = list(
-                run_tasks(describe, cuts, n_jobs=work.n_jobs, label="describing", total=n_kept, local=True)
-            )
+            spread = partial(run_tasks, n_jobs=work.n_jobs, local=True)
+            kept = list(spread(describe, cut_in_turn(found[:n_kept]), label="describing"))
             encoder = encoder.fitted([views for views, _ in kept], rng)
-            pieces = list(run_tasks(partial(_piece, encoder), kept, n_jobs=work.n_jobs, local=True))
+            pieces = list(spread(partial(_piece, encoder), kept))
             further = sorted(found[n_kept:], key=lambda cutting: cutting.place)
             counts = sum((cutting.counts[present] for cutting in further), np.zeros(len(present), int))
             makers = (
@@ -130,7 +127,7 @@ class SegmentationModel:
             partial(self._tile, image, probabilities, cache),
             tiles,
             n_jobs=n_jobs,
-            label="tiles" * (len(tiles) > 1),
+            label="tiles",
             local=True,
         )
         for tile, (own, odds) in zip(tiles, found, strict=True):

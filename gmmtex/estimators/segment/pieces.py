@@ -1,6 +1,6 @@
 """What a segmenter trains on: pieces of bounded size, cut from labelled images or patched from examples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import cycle, zip_longest
 from typing import NamedTuple
@@ -21,6 +21,8 @@ EXPOSURE = 0.15
 """Examples are photographs of their own, so a patchwork's brightness varies by up to this share."""
 
 Marked = tuple[Pixels, Indices]
+Cuts = Iterator[tuple[Callable[[], Marked], Indices]]
+"""How to read each piece, and its marks."""
 Load = Callable[[int], tuple[Image, Indices]]
 
 
@@ -38,9 +40,9 @@ def cuttings(data: Labelled, pixel_format: PixelFormat, rng: np.random.Generator
     """All that holds marks. The classes take turns, the rarest first, so that the first few show them all."""
     load = lru_cache(maxsize=1)(partial(data.marked, pixel_format=pixel_format))
     found, n_classes = [], len(data.classes.names)
-    cuts = _patchworks(data, load, rng) if data.are_examples else _tiles(data, load)
-    for place, cut in enumerate(cuts):
-        if (marks := cut()[1]).any():
+    cuts = _patchworks(data, load, rng) if data.are_examples else _tiles(data, pixel_format, load)
+    for place, (cut, marks) in enumerate(cuts):
+        if marks.any():
             found.append(Cutting(cut, class_counts(marks, n_classes), marks.size, place))
     counts = np.array([cutting.counts for cutting in found]).reshape(-1, n_classes)
     queues = [
@@ -49,20 +51,31 @@ def cuttings(data: Labelled, pixel_format: PixelFormat, rng: np.random.Generator
     return [found[i] for i in dict.fromkeys(i for turn in zip_longest(*queues) for i in turn)]
 
 
-def _tiles(data: Labelled, load: Load) -> Iterator[Callable[[], Marked]]:
+def cut_in_turn(chosen: Sequence[Cutting]) -> list[Marked]:
+    """Their pixels and marks. They are cut image by image, so that none is read twice."""
+    cuts = {cutting.place: cutting.cut() for cutting in sorted(chosen, key=lambda cutting: cutting.place)}
+    return [cuts[cutting.place] for cutting in chosen]
+
+
+def _tiles(data: Labelled, pixel_format: PixelFormat, load: Load) -> Cuts:
     for index in range(len(data.pictures)):
-        for tile in tiles_of(load(index)[1].shape, STEP, MARGIN):
-            yield partial(_cut, load, index, tile)
+        marks = data.marks(index, pixel_format)
+        for tile in tiles_of(marks.shape, STEP, MARGIN):
+            yield partial(_cut, load, index, tile), _inner(marks, tile)
 
 
 def _cut(load: Load, index: int, tile: Tile) -> Marked:
     image, marks = load(index)
+    return np.ascontiguousarray(image.pixels[tile.outer]), _inner(marks, tile)
+
+
+def _inner(marks: Indices, tile: Tile) -> Indices:
     own = np.zeros_like(marks[tile.outer])
     own[tile.within] = marks[tile.inner]
-    return np.ascontiguousarray(image.pixels[tile.outer]), own
+    return own
 
 
-def _patchworks(data: Labelled, load: Load, rng: np.random.Generator) -> Iterator[Callable[[], Marked]]:
+def _patchworks(data: Labelled, load: Load, rng: np.random.Generator) -> Cuts:
     """Examples show no borders, and a window across one would look like some third texture.
 
     So a sheet of each class is stacked and cut into patches, and each patch's stack is shuffled.
@@ -78,7 +91,7 @@ def _patchworks(data: Labelled, load: Load, rng: np.random.Generator) -> Iterato
             choice = order.take(patches)
             pixels, marks = pieced(layers, choice), pieced([marks for _, marks in sheets], choice)
             pixels *= rng.uniform(1 - EXPOSURE, 1 + EXPOSURE)
-            yield partial(_as_given, pixels[..., 0] if pixels.shape[2] == 1 else pixels, marks)
+            yield partial(_as_given, pixels[..., 0] if pixels.shape[2] == 1 else pixels, marks), marks
 
 
 def _as_given(pixels: Pixels, marks: Indices) -> Marked:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
-from gmmtex.arrays import Floats, Indices, slices
+from gmmtex.arrays import Floats, Indices
 from gmmtex.planes import FAINTEST, enlarged, projected
 from gmmtex.runtime.compiled import inlined, kernel
 
@@ -30,17 +29,26 @@ class Sample(NamedTuple):
 
 def features_at(levels: Levels, rows: Indices, columns: Indices) -> Floats:
     """All levels' values at these pixels, (points, n)."""
-    found, sheet = [], (len(rows) // 1024 + 1, 1024)
-    # OpenCV takes fewer than 2¹⁵ points in a row, and at most 128 channels.
-    x, y = (np.resize(at, sheet).astype(np.float32) for at in (columns, rows))
-    for planes in levels:
-        x /= 2
-        y /= 2
-        for some in slices(len(planes), 128):
-            channels = cv2.transpose(planes[some].reshape(-1, planes[0].size)).reshape(*planes.shape[1:], -1)
-            read = cv2.remap(channels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            found.append(read.reshape(x.size, -1)[: len(rows)])
-    return np.concatenate(found, axis=1)
+    ends = np.cumsum([0, *map(len, levels)])
+    found = np.empty((len(rows), ends[-1]), np.float32)
+    for level, planes in enumerate(levels):
+        y, x = (np.float32(0.5 ** (level + 1)) * at.astype(np.float32) for at in (rows, columns))
+        _interpolate(np.ascontiguousarray(planes, np.float32), y, x, found, ends[level])
+    return found
+
+
+@kernel(fastmath={"contract"})
+def _interpolate(planes: Floats, ys: Floats, xs: Floats, found: Floats, first: int) -> None:
+    """Each plane's values between its points, into the columns of `found` from `first` on."""
+    last_row, last_column = planes.shape[1] - 1, planes.shape[2] - 1
+    for p in range(len(ys)):
+        top, left, row = min(int(ys[p]), last_row), min(int(xs[p]), last_column), found[p, first:]
+        bottom, right = min(top + 1, last_row), min(left + 1, last_column)
+        down, across = ys[p] - np.float32(top), xs[p] - np.float32(left)
+        for i in range(len(planes)):
+            above = planes[i, top, left] + across * (planes[i, top, right] - planes[i, top, left])
+            below = planes[i, bottom, left] + across * (planes[i, bottom, right] - planes[i, bottom, left])
+            row[i] = above + down * (below - above)
 
 
 def standardising(X: Floats) -> tuple[Floats, Floats]:

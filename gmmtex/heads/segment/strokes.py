@@ -1,7 +1,7 @@
 """A stroke shows little of its texture and none of its borders. The region round it shows both."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 import cv2
 import numpy as np
@@ -31,7 +31,7 @@ def grown(pieces: Sequence[Piece], n_classes: int, n_jobs: int | None) -> list[P
     spread(lambda X: np.multiply(np.subtract(X, mean, out=X), gain, out=X), windows)
     for turn in range(ROUNDS):
         moments = spread(partial(_moments, n_classes), windows, reached)
-        slopes, intercepts = _discriminant(*map(sum, zip(*moments, strict=True)))
+        slopes, intercepts = _discriminant(*map(partial(reduce, np.add), zip(*moments, strict=True)))
         scores = spread(partial(_scores, slopes, intercepts), windows, seeds)
         if turn == ROUNDS - 1:
             break
