@@ -1,9 +1,9 @@
 """Descriptors at every other pixel, for saying where a texture is. No pixel far away changes them."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Self
 
+import cv2
 import numpy as np
 from pydantic import Field
 
@@ -63,31 +63,37 @@ class Dense(Features):
         grid, grey = regular_grid(pixels.shape, STRIDE), to_grey(pixels)
         bands = [band_of(pixels, band, self.bands) for band in range(self.bands)]
         colours = _colours(pixels, bands, grid)
-        shapes, details = zip(*(self._shapes(band, grid) for band in (grey, *bands)), strict=True)
-        planes = np.concatenate([colours, *chain(*shapes)])
+        per_band = 1 + PER_SCALE * self.scales + 2
+        planes = np.empty((len(colours) + (1 + len(bands)) * per_band, *colours.shape[1:]), np.float32)
+        planes[: len(colours)], details = colours, np.empty((1 + len(bands), *grey.shape), np.float32)
+        shapes = np.split(planes[len(colours) :], len(details))
+        for band, shape, detail in zip((grey, *bands), shapes, details, strict=True):
+            self._write_shapes(band, grid, shape, detail)
         maps = {
             "local": planar_map(planes, pixels.shape, STRIDE),
             "fine": planar_map(planes[: len(colours) + 1 + PER_SCALE], pixels.shape, STRIDE),
-            "detail": planar_map(np.concatenate(details), pixels.shape, 1),
+            "detail": planar_map(details, pixels.shape, 1),
         }
         return {view: [maps[view]] for view in views if view in maps}
 
-    def _shapes(self, grey: Floats, grid: Grid) -> tuple[list[Floats], Floats]:
-        """Brightness, each scale's shape, and brightness and contrast in the surround; then the detail."""
+    def _write_shapes(self, grey: Floats, grid: Grid, planes: Floats, detail: Floats) -> None:
+        """The planes are brightness, each scale's shape, and brightness and contrast in the surround."""
         # Jets come column by column, so those of the transposed image lie row by row.
-        pyramid, turned = Pyramid(np.ascontiguousarray(grey.T)), Grid(grid.columns, grid.rows)
-        scales = [pyramid.jets(self.finest * 2**i, turned) for i in range(self.scales)]
-        brightness = scales[0][:1]
+        pyramid, turned = Pyramid(np.asarray(cv2.transpose(grey), np.float32)), Grid(grid.columns, grid.rows)
+        jets = pyramid.jets(self.finest, turned)
+        brightness = jets[:1].copy()
         offset = brightness - _surrounding(brightness)
         contrast = np.sqrt(_surrounding(offset * offset) + NOISE**2)
-        planes: list[Floats] = [brightness / 64 - 2]
-        for jets in scales:
+        planes[0], planes[-2], planes[-1] = brightness / 64 - 2, offset / contrast, np.log(contrast)
+        for i, own in enumerate(np.split(planes[1:-2], self.scales)):
+            jets = pyramid.jets(self.finest * 2**i, turned) if i else jets
             jets[1:] /= contrast
             maps = shape_of(jets).maps
             # Slope, Laplacian, anisotropy and its part along the slope, then the main axis's direction.
-            planes += [maps[:2], maps[3:5], maps[7:] * maps[3]]
+            own[:2], own[2:4] = maps[:2], maps[3:5]
+            np.multiply(maps[7:], maps[3], out=own[4:])
         smooth, unit = enlarged(np.concatenate([brightness, contrast]), grey.shape)
-        return [*planes, offset / contrast, np.log(contrast)], ((grey - smooth) / unit)[None]
+        np.divide(np.subtract(grey, smooth, out=smooth), unit, out=detail)
 
 
 def _surrounding(plane: Floats) -> Floats:
