@@ -1,4 +1,4 @@
-"""Householder bidiagonalisation, one matrix in each lane: the bulk of both the distance and the logarithm.
+"""Householder bidiagonalisation, one matrix in each lane: for the logarithm and for hard distances.
 
 A matrix of size n lives in a flat tile of `matrix_runs(n)` runs, and its entry (i, j) is the run
 `entry(n, i, j)`. The rest of the tile is a margin. Row −1 and column −1 must be zero; row n and column n
@@ -7,7 +7,7 @@ may hold anything.
 
 from gmmtex.arrays import Floats
 from gmmtex.runtime.compiled import inlined, subroutine
-from gmmtex.runtime.lanes import Lanes, copysign, load, select, splat, sqrt, store
+from gmmtex.runtime.lanes import Lanes, copysign, keep_loops_rolled, load, select, splat, sqrt, store
 
 Several = tuple[Lanes, ...]
 _X, _Y = -3, -2  # rows of the margin that hold the vectors x and y
@@ -38,6 +38,7 @@ def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
     Stores are the scarce resource, so a step writes the matrix once. It only notes its two reflections, as
     the update A − uyᵀ − xvᵀ, and the next step applies that while it takes its own dot products.
     """
+    keep_loops_rolled()
     square = splat(0.0)
     for i in range(n):
         value = load(matrix, entry(n, i, 0))
@@ -46,7 +47,7 @@ def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
         store(matrix, entry(n, _Y, i), splat(0.0))
     for k in range(n):
         first, sums, rest = load(matrix, entry(n, k, k)), (splat(0.0), splat(0.0)), n - k - 1
-        norm, scale = _reflection(square, first)
+        norm, scale = reflection(square, first)
         left = first + norm, scale
         for j in range(k + 1, n - 2, 3):
             sums = _reflect_columns(matrix, n, k, j, 3, left, sums)
@@ -62,7 +63,7 @@ def bidiagonalise(matrix: Floats, n: int, band: Floats) -> None:
 
 
 @inlined
-def _reflection(square: Lanes, first: Lanes) -> tuple[Lanes, Lanes]:
+def reflection(square: Lanes, first: Lanes) -> tuple[Lanes, Lanes]:
     """A vector's norm, signed so that adding it to the first entry cannot cancel, and 2 / ‖that sum‖²."""
     norm = copysign(sqrt(square), first)
     return norm, select(square > 1e-290, 1 / (square + norm * first), 0.0)
@@ -121,7 +122,7 @@ def _finish_column(
 def _reflect_rows(matrix: Floats, n: int, k: int, sums: Several) -> tuple[Lanes, Lanes]:
     """Find x and update column k + 1. Returns row k's signed norm and that column's squared norm."""
     first, y, down = load(matrix, entry(n, k, k + 1)), load(matrix, entry(n, _Y, k + 1)), stride(n)
-    norm, scale = _reflection(sums[0], first)
+    norm, scale = reflection(sums[0], first)
     right, square = (first + norm, scale, y, sums[1] + norm * y), splat(0.0)
     for i in range(k + 1, n, 4):  # the last group may reach into the margin
         dot0 = dot1 = dot2 = dot3 = splat(0.0)

@@ -12,6 +12,7 @@ from gmmtex.geometry.bidiagonal import bidiagonalise, entry, matrix_runs
 from gmmtex.geometry.factors import lower, triangular_factor
 from gmmtex.geometry.graded import graded_svd
 from gmmtex.runtime.compiled import inlined, kernel, subroutine
+from gmmtex.runtime.gather import gather
 from gmmtex.runtime.lanes import (
     LANES,
     LOG_2,
@@ -19,7 +20,6 @@ from gmmtex.runtime.lanes import (
     any_lane,
     exp,
     exponent,
-    gather,
     load,
     log,
     maximum,

@@ -16,6 +16,7 @@ from gmmtex.runtime.lanes import (
     any_lane,
     exp,
     exponent,
+    keep_loops_rolled,
     load,
     log,
     maximum,
@@ -32,59 +33,75 @@ _SERIES_LIMIT = 1e-4  # below this ‖C‖², two terms of the power series are 
 # The recurrence's first rows are expanded into a polynomial in w, which is four times cheaper to evaluate.
 # Started at 2^-_HEADROOM, they cannot overflow below SIZE_LIMIT; nor can _SAFE_ROWS more, started at 1.
 _EXPANDED_ROWS, _HEADROOM, _SAFE_ROWS = 20, 500, 12
+_START = 2.0**-_HEADROOM
 ROOM_RUNS = 2 * (_EXPANDED_ROWS + 1)
 
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @subroutine(_nrt=False)
-def sum_of_squared_logs(band: Floats, n: int, room: Floats) -> Lanes:
-    """NaN past `SIZE_LIMIT`. `band` has 2n runs and is overwritten; `room` has `ROOM_RUNS`."""
-    store(band, 2 * n - 1, splat(0.0))
+def sum_of_squared_logs(band: Floats, n: int, room: Floats) -> tuple[Lanes, Lanes]:
+    """The sum, NaN past `SIZE_LIMIT`, and ‖C‖². `room` has `ROOM_RUNS` runs.
+
+    `band` has the squares of C₀₀, C₀₁, C₁₁ and so on, and three spare runs.
+    """
+    keep_loops_rolled()
+    for k in range(2 * n - 1, 2 * n + 2):
+        store(band, k, splat(0.0))
+    n += n % 2  # rows go in twos, and a row of zeros changes no determinant
     trace = trace_of_square = last = splat(0.0)
     for k in range(2 * n):
-        square = load(band, k) * load(band, k)
-        store(band, k, square)
+        square = load(band, k)
         trace, trace_of_square, last = trace + square, trace_of_square + square * (square + 2 * last), square
     # A lane's nodes reach past its own spectrum. A wide one means a large distance, and bears longer steps.
     reach = 8.5 + 0.65 * exponent(select(trace < SIZE_LIMIT, maximum(trace, 1.0), 1.0))
     step = reach / (8 + 0.6 * reach)
-    s, end = exp(-0.5 * step), exp(-reach)
+    t, s = 0.5 * step, exp(-0.5 * step)
     ratio, product, twos = s * s, splat(1.0), splat(0.0)
     _expand(band, min(n, _EXPANDED_ROWS), room)
-    while any_lane(s > end):
-        live = s > end  # a lane that is done multiplies by exactly 1 from here on
-        w0, s = _node(live, s, ratio)
-        w1, s = _node(live, s, ratio)
-        w2, s = _node(live, s, ratio)
-        w3, s = _node(live, s, ratio)
+    while any_lane(t < reach):
+        w0, node = _node(select(t < reach, s, 0.0), ratio)  # a lane that is done multiplies by exactly 1
+        w1, node = _node(node, ratio)
+        w2, node = _node(node, ratio)
+        w3, node = _node(node, ratio)
+        t, s = t + 4 * step, select(t < reach, node, s)
         factor, twos = _determinants(band, n, room, (w0, w1, w2, w3), twos)
-        _, product, twos = _rescale(product, product * factor, twos)
+        product *= factor
     # The nodes beyond the reach are summed as geometric series.
     tail = trace * s / (1 - ratio) - (0.5 * trace_of_square + 2 * trace) * s * s / (1 - ratio * ratio)
     integral = 2 * step * (log(product) + LOG_2 * twos + tail)
     total = select(trace < _SERIES_LIMIT, trace - trace_of_square / 12, integral)
-    return select(trace < SIZE_LIMIT, total, np.nan)
+    return select(trace < SIZE_LIMIT, total, np.nan), trace
 
 
 @inlined
-def _node(live: Lanes, s: Lanes, ratio: Lanes) -> tuple[Lanes, Lanes]:
-    return select(live, s / ((1 + s) * (1 + s)), 0.0), select(live, s * ratio, s)
+def _node(s: Lanes, ratio: Lanes) -> tuple[Lanes, Lanes]:
+    return s / ((1 + s) * (1 + s)), s * ratio
 
 
 @inlined
 def _expand(band: Floats, rows: int, room: Floats) -> None:
-    """The coefficients of q and then of p after some rows, from the lowest power of w up."""
+    """The coefficients of q and then of p after an even number of rows, from the lowest power of w up."""
     q, p = 0, rows + 1
     for j in range(rows + 1):
-        store(room, q + j, splat(0.0 if j else 2.0**-_HEADROOM))
+        store(room, q + j, splat(0.0 if j else _START))
         store(room, p + j, load(room, q + j))
-    for k in range(rows):
-        diagonal, above = load(band, 2 * k), load(band, 2 * k + 1)
-        for j in range(k + 1, 0, -1):
-            value = load(room, q + j) + diagonal * load(room, p + j - 1)
-            store(room, p + j, value)
-            store(room, q + j, value + above * load(room, q + j - 1))
+    for k in range(0, rows, 2):
+        d0, e0, d1, e1 = (
+            load(band, 2 * k),
+            load(band, 2 * k + 1),
+            load(band, 2 * k + 2),
+            load(band, 2 * k + 3),
+        )
+        p0 = q0 = p1 = q1 = splat(_START)
+        for j in range(1, k + 3):
+            x = load(room, q + j) + d0 * p0
+            y = x + e0 * q0
+            z = y + d1 * p1
+            p0, q0 = load(room, p + j), load(room, q + j)
+            store(room, p + j, z)
+            store(room, q + j, z + e1 * q1)
+            p1, q1 = x, y
 
 
 @inlined

@@ -50,7 +50,7 @@ class Spd(BoundedMeasure):
             return np.sqrt(least_totals(costs.reshape(-1, components, components)))
         left, right = first + places[:, None], second + places[:, None]  # a position's blocks stay in cache
         squares = squared_distances(table, left.ravel(), right.ravel()).reshape(components, -1)
-        return np.sqrt(squares.cumsum(axis=0)[-1])  # `sum` would change its order with the number of pairs
+        return np.sqrt(sum(squares))  # NumPy's sum would change its order with the number of pairs
 
     def seconds_per_pair(self, a: Arrays, b: Arrays) -> float:
         blocks = a["blocks"].shape[1] ** (2 if self.order == "matched" else 1)

@@ -126,9 +126,12 @@ def test_rehearsals_start_only_when_something_must_be_compiled(call, tmp_path):
 def test_kernels_are_right_on_a_processor_without_wide_vectors():
     program = """
 import numpy as np, gmmtex
-pairs = np.load("kth-pairs.npz")
+pairs = np.load("tests/data/kth-pairs.npz")
 a, b = (gmmtex.Mixtures(*(pairs[f"{k}_{s}"] for k in ("weights", "means", "covariances"))) for s in "ab")
 np.testing.assert_allclose(gmmtex.pairwise(a, b, order="sorted").diagonal(), pairs["distances"], rtol=1e-6)
+from tests.geometry.test_distance import SPECTRA, known_pairs, squared_distances
+*pairs, expected = known_pairs(SPECTRA["one tiny"], 5)
+np.testing.assert_allclose(squared_distances(*pairs), expected, rtol=1e-6)
 """
-    generic, data = os.environ | {"NUMBA_CPU_NAME": "generic"}, Path(__file__).parents[1] / "data"
-    subprocess.run([sys.executable, "-c", program], env=generic, cwd=data, check=True)
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-c", program], env=generic, cwd=Path(__file__).parents[2], check=True)

@@ -3,6 +3,7 @@ import pytest
 from numba import njit
 
 from gmmtex.runtime import lanes
+from gmmtex.runtime.gather import gather
 from gmmtex.runtime.lanes import LANES, load, store
 
 
@@ -37,7 +38,7 @@ def exp_and_log(x):
 @njit
 def gathered(table, rows):
     tile = lanes.scratch(table.shape[1])
-    lanes.gather(table, rows, tile)
+    gather(table, rows, tile)
     return tile
 
 
@@ -62,7 +63,7 @@ def test_log_is_accurate_also_near_one():
     np.testing.assert_allclose(exp_and_log(x)[1], np.log(x), rtol=1e-15)
 
 
-@pytest.mark.parametrize("width", [1, 7, 8, 13, 136])
+@pytest.mark.parametrize("width", [1, 3, 4, 13, 136])
 def test_gather_puts_one_row_in_each_lane(width):
     rng = np.random.default_rng(width)
     table, rows = rng.normal(size=(40, width)), rng.integers(40, size=LANES)
