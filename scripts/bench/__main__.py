@@ -8,14 +8,13 @@ import re
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 from gmmtex.report.tables import markdown_table, write_csv
-from scripts.bench.timing import QUICK, Row, rows_of
+from scripts.bench.timing import QUICK, Race, Row, in_fresh_process, rows_of
 
 SUITES = (
     "classifier",
@@ -31,27 +30,28 @@ SUITES = (
 HEADER = ("Suite", "Work", "gmmtex", "Against", "Its time", "Ratio", "Processor")
 
 
-def processor() -> str:
+def processor(row: Row | None = None) -> str:
     """Such as "AMD EPYC (znver3, AVX2), 2 cores"."""
     details, features = Path("/proc/cpuinfo"), get_host_cpu_features()
     model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
     vectors = "AVX-512" if features.get("avx512f") else "AVX2" if features.get("avx2") else platform.machine()
+    if isinstance(row, Race) and row.held_to_avx2:
+        vectors = "held to AVX2"
     name = model[1] if model else platform.processor()
     return f"{name} ({get_host_cpu_name()}, {vectors}), {os.cpu_count()} cores"
 
 
 def measure(suite: str) -> list[Row]:
     """In a fresh process with an empty cache, so that no suite's threads or results reach another."""
-    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        os.environ["GMMTEX_CACHE"] = str(Path(scratch, "cache"))
-        return fresh.submit(rows_of, suite, Path(scratch)).result()
+    with tempfile.TemporaryDirectory() as scratch:
+        return in_fresh_process(partial(rows_of, suite, Path(scratch)), {"GMMTEX_CACHE": f"{scratch}/cache"})
 
 
 def publish(suite: str, rows: list[Row], page: Path) -> None:
     """Replace the suite's rows in the page, and in the CSV file beside it."""
     table = page.with_suffix(".csv")
     earlier = list(csv.reader(table.read_text("utf-8-sig").splitlines()))[1:] if table.exists() else []
-    new = [[suite, *row.cells(), processor()] for row in rows if row.published]
+    new = [[suite, *row.cells(), processor(row)] for row in rows if row.published]
     merged = [row for name in SUITES for row in (new if name == suite else earlier) if row[0] == name]
     write_csv(table, HEADER, merged)
     shown = markdown_table(HEADER[1:], [row[1:] for row in merged])

@@ -1,15 +1,19 @@
 """The library's functions against their fastest peers, on one core."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from pyriemann.geometry.distance import pairwise_distance
 from pyriemann.geometry.mean import mean_riemann
 from skimage import data
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_info
 
 from gmmtex import GridMixture, Mixtures, fit_mixtures, pairwise
 from gmmtex.arrays import Floats
@@ -18,7 +22,7 @@ from gmmtex.geometry import block_factors, riemannian_mean
 from gmmtex.mixtures.order import sort_components
 from gmmtex.runtime.lanes import LANES
 from gmmtex.runtime.parallel import single_threaded
-from scripts.bench.timing import Race, Row, side_by_side, sized
+from scripts.bench.timing import Race, Row, in_fresh_process, side_by_side, sized
 from scripts.peers.measures import monte_carlo_kl, wasserstein
 from tests.measures.textures import texture_mixtures
 from tests.samples import random_mixtures
@@ -27,6 +31,8 @@ from tests.samples import random_mixtures
 def rows(scratch: Path) -> Iterator[Row]:
     with warnings.catch_warnings(action="ignore"), single_threaded():
         yield _spd()
+        if LANES == 16:
+            yield in_fresh_process(_spd_with_avx2, _without_avx512())
         yield from _other_measures()
         yield _em()
         matrices = random_mixtures(0, 500, 1, 16).covariances[:, 0]
@@ -43,6 +49,25 @@ def _race(
 ) -> Race:
     seconds, peer_seconds = side_by_side(ours, theirs)
     return Race(f"{work}, one core", seconds, peer, peer_seconds, target)
+
+
+def _without_avx512() -> dict[str, str]:
+    """The environment that holds numba, OpenBLAS and NumPy to AVX2."""
+    numpy_features = np.show_config("dicts")["SIMD Extensions"]["found"]
+    return {
+        "NUMBA_CPU_FEATURES": re.sub(r"\+(?=avx512|avx10|amx)", "-", get_host_cpu_features().flatten()),
+        "OPENBLAS_CORETYPE": "Haswell",
+        "NPY_DISABLE_CPU_FEATURES": " ".join(name for name in numpy_features if re.search("512|V4", name)),
+    }
+
+
+def _spd_with_avx2() -> Race:
+    kernels = {library.get("architecture") for library in threadpool_info()}
+    if LANES == 16 or kernels - {"Haswell", None}:
+        raise RuntimeError(f"Not held to AVX2: {LANES} lanes, and BLAS kernels for {kernels}")
+    with warnings.catch_warnings(action="ignore"), single_threaded():
+        race = _spd()
+    return replace(race, work=f"{race.work}, AVX2", held_to_avx2=True)
 
 
 def _spd() -> Race:

@@ -6,10 +6,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
+from unittest.mock import patch
 
 import psutil
 
@@ -18,6 +21,7 @@ QUICK = "GMMTEX_BENCH_QUICK"
 LONG_SECONDS = 5
 
 Size = TypeVar("Size")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Race:
     target: float
     """The least acceptable ratio of the peer's time to ours."""
     published: bool = True
+    held_to_avx2: bool = False
+    """Whether both sides were kept from the processor's AVX-512."""
 
     def cells(self) -> list[str]:
         ratio = f"{self.peer_seconds / self.seconds:.1f}×"
@@ -72,6 +78,11 @@ Row = Race | Gauge
 
 def _duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+
+
+def in_fresh_process(work: Callable[[], Result], environment: dict[str, str]) -> Result:
+    with patch.dict(os.environ, environment), ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(work).result()
 
 
 def rows_of(suite: str, scratch: Path) -> list[Row]:
