@@ -1,7 +1,7 @@
 """The default features: a view that ignores rotation, brightness and contrast, and views that keep them."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -13,7 +13,7 @@ from gmmtex.features.dead_leaves import dead_leaves
 from gmmtex.features.extremes import flaws
 from gmmtex.features.grey import band_of, to_grey
 from gmmtex.features.jets import Pyramid
-from gmmtex.features.local_shape import Shape, invariants, orientations, shape_of
+from gmmtex.features.local_shape import invariants, orientations, shape_of
 from gmmtex.features.maps import FeatureMap, Grid, cells_of
 from gmmtex.features.photometry import chromaticities, standardise, tones
 
@@ -62,26 +62,26 @@ class Invariant(Features):
         return partial(dead_leaves, max(self.bands or 0, 3))
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
+        if not views:
+            return {}
         grey = to_grey(pixels)
         mean, spread = standardise(grey)
-        pyramid, zooms = Pyramid(grey), range(self.zooms)
+        pyramid = Pyramid(grey)
         grid = self._grid(grey.shape, cells_of(grey.shape, (grey.size / self.points) ** 0.5))
-
-        @cache
-        def jets(step: int) -> Floats:
-            return pyramid.jets(self._sigma(step), grid)
-
-        @cache
-        def shape(step: int) -> Shape:
-            return shape_of(jets(step))
+        sigmas = [self._sigma(step) for step in range(self.zooms + max(2 * self.scales - 2, 1))]
+        jets, middle = pyramid.stacked_jets(sigmas, grid), slice(1, self.zooms + 1)
+        maps, energy = shape_of(jets)
 
         def invariant(zoom: int) -> FeatureMap:
-            shapes = [shape(zoom + 2 * i) for i in range(self.scales)]
-            return FeatureMap(invariants(shapes, normalise=self.normalise), grid, self._sigma(zoom + 2))
+            own = slice(zoom, zoom + 2 * self.scales - 1, 2)
+            descriptors = invariants(maps[own], energy[own], normalise=self.normalise)
+            return FeatureMap(descriptors, grid, self._sigma(zoom + 2))
 
-        def thinned(name: str, stacks: list[Floats], of: Callable[[Floats], Floats]) -> list[FeatureMap]:
-            some, places = self._thinned(name, stacks, grid)
-            return [FeatureMap(maps.T, places, self._sigma(zoom + 1)) for zoom, maps in enumerate(of(some))]
+        def thinned(name: str, stack: Floats, of: Callable[[Floats], Floats]) -> list[FeatureMap]:
+            some, places = self._thinned(name, stack[middle], grid)
+            return [
+                FeatureMap(own.T, places, sigma) for own, sigma in zip(of(some), sigmas[middle], strict=True)
+            ]
 
         def view(name: str) -> list[FeatureMap]:
             if name in self._band_views:
@@ -92,12 +92,10 @@ class Invariant(Features):
             if name == "flaws":
                 return [FeatureMap(ranked) for ranked in flaws(grey, pyramid.level(1), self.zooms)]
             if name == "orientation":
-                maps, energies = map(list, zip(*(shape(zoom + 1) for zoom in zooms), strict=True))
-                return thinned(name, maps, partial(orientations, energies=energies))
+                return thinned(name, maps, partial(orientations, energy=energy[middle]))
             if name == "tone":
-                levels = [jets(zoom + 1)[:3] for zoom in zooms]
-                return thinned(name, levels, partial(tones, mean=mean, spread=spread))
-            return list(map(invariant, zooms))
+                return thinned(name, jets[:, :3], partial(tones, mean=mean, spread=spread))
+            return list(map(invariant, range(self.zooms)))
 
         return {name: view(name) for name in views}
 
@@ -111,6 +109,6 @@ class Invariant(Features):
     def _grid(self, shape: tuple[int, ...], cells: tuple[int, ...]) -> Grid:
         return Grid.jittered(shape, cells)
 
-    def _thinned(self, view: str, stacks: list[Floats], grid: Grid) -> tuple[Floats, Grid | None]:
+    def _thinned(self, view: str, stack: Floats, grid: Grid) -> tuple[Floats, Grid | None]:
         step = THINNING[view]
-        return np.array([maps[:, ::step, ::step] for maps in stacks]), grid.every(step)
+        return np.ascontiguousarray(stack[..., ::step, ::step]), grid.every(step)

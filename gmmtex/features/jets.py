@@ -1,6 +1,7 @@
 """Gaussian derivatives of an image at any scale, computed only on a sparse grid of points."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,11 +27,17 @@ class Pyramid:
 
     def jets(self, scale: float, grid: Grid) -> Floats:
         """I, σI_x, σI_y, σ²I_xx, σ²I_xy and σ²I_yy at the scale σ, (6, columns, rows)."""
-        level = 0
-        while _width(scale, level + 1) >= LEAST_WIDTH:
-            level += 1
+        return self.stacked_jets([scale], grid)[0]
+
+    def stacked_jets(self, scales: Sequence[float], grid: Grid) -> Floats:
         rows, columns = map(np.ascontiguousarray, (grid.rows, grid.columns))
-        return _jets(self.level(level), rows, columns, 2**level, float(scale), _width(scale, level))
+        stack = np.empty((len(scales), 6, len(columns), len(rows)), np.float32)
+        for scale, jets in zip(scales, stack, strict=True):
+            level = 0
+            while _width(scale, level + 1) >= LEAST_WIDTH:
+                level += 1
+            _jets(self.level(level), rows, columns, 2**level, float(scale), _width(scale, level), jets)
+        return stack
 
 
 def _width(scale: float, level: int) -> float:
@@ -99,13 +106,15 @@ def _filters(length: int, places: Indices, shrink: int, scale: float, width: flo
 
 
 @kernel(fastmath={"contract"})
-def _jets(level: Floats, ys: Indices, xs: Indices, shrink: int, scale: float, width: float) -> Floats:
+def _jets(
+    level: Floats, ys: Indices, xs: Indices, shrink: int, scale: float, width: float, jets: Floats
+) -> None:
     """`LANES` rows of points at a time: filter down, transpose, and filter across with a row in each lane."""
     height, length = level.shape
     rows, down = _filters(height, ys, shrink, scale, width)
     columns, across = _filters(length, xs, shrink, scale, width)
     lines, turned = np.zeros((LANES, 3, length), np.float32), np.empty((3, length, LANES), np.float32)
-    jets, found = np.empty((6, len(xs), len(ys)), np.float32), np.empty((6, len(xs), LANES), np.float32)
+    found = np.empty((6, len(xs), LANES), np.float32)
     for first in range(0, len(ys), LANES):
         count = min(LANES, len(ys) - first)
         for lane in range(count):
@@ -120,7 +129,6 @@ def _jets(level: Floats, ys: Indices, xs: Indices, shrink: int, scale: float, wi
                 source, target = found[jet, column], jets[jet, column, first:]
                 for lane in range(count):
                     target[lane] = source[lane]
-    return jets
 
 
 @inlined

@@ -12,6 +12,7 @@ from importlib import import_module
 from itertools import chain, islice
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gmmtex.errors import InputError
@@ -71,6 +72,8 @@ def _cores() -> int:
 
 @contextmanager
 def _threads(count: int, function: Callable[[Any], Any]) -> Iterator[Workers]:
+    # Freeing a large block makes glibc keep smaller ones. Handing their pages back would stall every thread.
+    np.empty(31 * 2**20, np.uint8)
     pool = ThreadPoolExecutor(count)
     try:
         yield Workers(lambda task: pool.submit(function, task), count)

@@ -60,9 +60,9 @@ class _EvenGrid(Invariant):
     def _grid(self, shape: tuple[int, ...], cells: tuple[int, ...]) -> Grid:
         return Grid.even(shape, cells)
 
-    def _thinned(self, view: str, stacks: list[Floats], grid: Grid) -> tuple[Floats, Grid | None]:
+    def _thinned(self, view: str, stack: Floats, grid: Grid) -> tuple[Floats, Grid | None]:
         step = 3 if view == "orientation" else 7
-        return np.array([maps.reshape(len(maps), 1, -1)[..., ::step] for maps in stacks]), None
+        return stack.reshape(*stack.shape[:2], 1, -1)[..., ::step], None
 
 
 class Format1Head(Head):
