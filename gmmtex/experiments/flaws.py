@@ -21,6 +21,7 @@ from gmmtex.estimators.flaws.model import TASK, FlawModel, Inspection, inspectin
 from gmmtex.experiments.flaw_metrics import BINS, PixelCounts, auroc
 from gmmtex.experiments.results import FORMAT, StoredResults
 from gmmtex.images.pictures import Picture, reasons_of, survey
+from gmmtex.runtime.progress import tracked
 from gmmtex.runtime.versions import versions
 from gmmtex.runtime.workspace import Workspace
 
@@ -154,7 +155,7 @@ def _test(model: FlawModel, tests: list[Verdict], n_jobs: int | None) -> tuple[l
     }
     scored = model.inspect([test.picture for test in tests], partial(_score, truths), n_jobs)
     verdicts, pixels = [], PixelCounts(np.zeros((3, BINS)))
-    for test, (score, counts) in zip(tests, scored, strict=True):
+    for test, (score, counts) in zip(tests, tracked(scored, len(tests), "testing"), strict=True):
         verdicts.append(test._replace(score=score))
         pixels = pixels + counts if counts else pixels
     return verdicts, pixels

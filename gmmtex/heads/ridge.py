@@ -57,10 +57,10 @@ def fit_ridge(
 ) -> Ridge:
     """Minimise Σ wᵢ‖f(xᵢ) − yᵢ‖² + ridge·‖f‖², with class indicators y and balancing weights w.
 
-    Each image gives the same number of samples. `among` is the kernel within the gallery, and is used up.
-    `kernel_of` gives the kernel from some images' samples to the gallery's.
+    Each image gives the same number of samples. `kernel_of` gives the kernel from some images' samples to
+    the gallery's. `among` is that within the gallery, and is used up; some rows do if the gallery is a part.
     """
-    n = len(among) // len(plan.gallery)
+    n = among.shape[1] // len(plan.gallery)
     targets = indicators(labels, int(labels.max()) + 1)[:, None].repeat(n, axis=1)
     weights = balancing_weights(labels)
     if len(plan.gallery) < len(labels):

@@ -31,7 +31,8 @@ class TextureModel:
         """The model, and its scores for the held-out images."""
         views, labels, groups, plan, n_jobs = training
         view, boosts = next(iter(views.values())), 1 + HALF_COVER / np.bincount(labels)
-        among = _squared(reference, view[plan.gallery])
+        # A low-rank fit needs these distances only for their typical size.
+        among = _squared(reference, view[plan.gallery[:: 1 if len(plan.gallery) == len(labels) else 8]])
         typical = typical_of(among)
         bandwidth = width * typical / min(len(plan.gallery) / len(boosts), DENSE) ** 0.5
 

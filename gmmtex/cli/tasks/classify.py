@@ -12,7 +12,6 @@ from gmmtex.estimators.rehearsal import compiling_ahead
 from gmmtex.experiments.results import Results
 from gmmtex.report.model import PREDICTION_COLUMNS, prediction_rows, print_model
 from gmmtex.report.summary import print_results
-from gmmtex.runner import run_config
 from gmmtex.runtime.workspace import Workspace
 
 
@@ -23,6 +22,8 @@ def train(config: Config, work: Workspace, model: Path) -> None:
 
 
 def evaluate(config: Config, work: Workspace, out: Path, title: str) -> None:
+    from gmmtex.runner import run_config  # the other commands start sooner without it
+
     print_results({title: run_config(config, work, out, title)})
 
 

@@ -29,6 +29,7 @@ from gmmtex.images.tiles import Tile
 from gmmtex.planes import enlarged
 from gmmtex.runtime.cache import Cache
 from gmmtex.runtime.parallel import run_tasks, single_threaded
+from gmmtex.runtime.progress import tracked
 from gmmtex.runtime.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -103,7 +104,7 @@ class FlawModel:
             texture, by_unit = learn_texture(patches, float(np.median(areas)), config.mixture, seed, n_jobs)
             model = cls(config, training, texture, cache)
             further = model.inspect(good.select(tested), lambda found: found.score, n_jobs)
-            peaks = np.array([*by_unit.values(), *further])
+            peaks = np.array([*by_unit.values(), *tracked(further, len(tested), "setting the threshold")])
         images = np.array([*(owners[unit] for unit in by_unit), *tested])
         is_good = ~outliers(peaks, texture.growth) | (np.arange(len(peaks)) < len(by_unit))
         suspects = {*(owners[unit] for unit in owners.keys() - by_unit.keys()), *images[~is_good]}
@@ -172,7 +173,8 @@ class FlawModel:
         def heat_of(tile: Tile) -> Floats:
             return self.texture.heat(self.encoder.describe(image, tile))[_points(tile.within)]
 
-        for tile, heat in zip(tiles, run_tasks(heat_of, tiles, n_jobs=threads, local=True), strict=True):
+        heats = run_tasks(heat_of, tiles, n_jobs=threads, label="tiles" * (len(tiles) > 4), local=True)
+        for tile, heat in zip(tiles, heats, strict=True):
             coarse[_points(tile.inner)] = heat
         allowance = self.texture.allowance(shape[0] * shape[1])
         counts = True if image.valid is None else image.valid[::STRIDE, ::STRIDE]
@@ -239,7 +241,8 @@ def _patches(
     n_groups = len(set(good.groups[images]))
     sample = partial(_sample, encoder, LEARNED_PIXELS // min(len(images), FOLDS), seed)
     patches, owners = [], {}
-    for image, tiles in zip(images.tolist(), for_each(sample, good.select(images), n_jobs), strict=True):
+    sampled = tracked(for_each(sample, good.select(images), n_jobs), len(images), "encoding")
+    for image, tiles in zip(images.tolist(), sampled, strict=True):
         parts = [part for tile in tiles for part in (quarters(tile) if n_groups < FOLDS else [tile])]
         for place, layers in enumerate(part for part in parts if all(layer.valid.any() for layer in part)):
             unit = FOLDS * image + (place % FOLDS if n_groups < FOLDS else 0)

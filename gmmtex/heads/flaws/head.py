@@ -121,6 +121,7 @@ class _Folds:
     """Of all the patches."""
     surprises: list[list[Floats]]
     """By patch and layer."""
+    n_jobs: int | None
 
     @classmethod
     def of(cls, patches: Sequence[Patch], fit: MixtureFit, seed: int, n_jobs: int | None) -> Self:
@@ -130,7 +131,7 @@ class _Folds:
         mixtures = list(zip(*run_tasks(learn, stacks, n_jobs=n_jobs, local=True), strict=True))
         pairs = [(mixtures[fold], patch.layers) for fold, patch in zip(folds, patches, strict=True)]
         surprises = run_tasks(lambda pair: _surprises(*pair), pairs, n_jobs=n_jobs, local=True)
-        return cls(patches, folds, list(mixtures[-1]), list(surprises))
+        return cls(patches, folds, list(mixtures[-1]), list(surprises), n_jobs)
 
     def held_out(self, area: float, doubted: Sequence[int] = ()) -> HeldOut:
         """The `doubted` units get a peak, but no say in what is usual."""
@@ -139,10 +140,11 @@ class _Folds:
         trusted = teachers & ~np.isin(units, doubted)
         trusted = np.where(trusted.any(axis=1, keepdims=True), trusted, teachers)
         stacks = zip(*(patch.layers for patch in self.patches), strict=True)
-        by_layer = map(partial(_baselines, trusted), stacks, zip(*self.surprises, strict=True))
-        baselines = list(zip(*by_layer, strict=True))
+        spread = partial(run_tasks, n_jobs=self.n_jobs, local=True)
+        by_layer = zip(stacks, zip(*self.surprises, strict=True), strict=True)
+        baselines = list(zip(*spread(lambda pair: _baselines(trusted, *pair), by_layer), strict=True))
         rows = zip(self.patches, self.surprises, self.folds, strict=True)
-        heats = [_heat(patch.layers, surprises, baselines[fold]) for patch, surprises, fold in rows]
+        heats = list(spread(lambda row: _heat(row[0].layers, row[1], baselines[row[2]]), rows))
         growth = peak_growth(list(compress(heats, trusted[-1])))
         texture, peaks = GoodTexture(self.mixtures, list(baselines[-1]), area, growth), {}
         for unit in np.unique(units).tolist():
