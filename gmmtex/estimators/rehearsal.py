@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 def compiling_ahead(first: "Config", *later: "Config", n_jobs: int | None) -> AbstractContextManager[None]:
     """For a block that runs these configs in turn: spare cores compile the parts that it reaches late."""
     steps: list[tuple[Callable[[Any], None], object]] = [(_compare, first.measure)]
-    for config in later:
-        steps += [(_describe, config.features), (_fit, config.mixture), (_compare, config.measure)]
+    for config in later:  # the fit goes last, as it may share k-means with what the block compiles first
+        steps += [(_compare, config.measure), (_describe, config.features), (_fit, config.mixture)]
     calls = [partial(step, part) for step, part in steps if _is_built_in(part)]
     return rehearsing(calls, thread_count(n_jobs) - 1)
 

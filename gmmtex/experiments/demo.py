@@ -45,16 +45,17 @@ class Demo:
 
 def run_demo(folder: Path, n_jobs: int | None, cache: Cache) -> Demo:
     """Also writes a folder for each task, `images`, `mosaics` and `surface`, to try the commands on."""
-    from gmmtex.estimators.flaws.estimator import FlawDetector  # these load scikit-learn
-    from gmmtex.estimators.segment.estimator import TextureSegmenter
-
     write_demo_set(folder / "images")
-    write_mosaics(folder / "mosaics")
-    write_flawed_set(folder / "surface")
     shared = {"dataset": {"path": folder / "images", "groups": "folder"}, "splits": SPLITS}
     recipes = load_config(None, shared), load_config("kth", shared | SMALL_PATCHES)
     with compiling_ahead(*recipes, n_jobs=n_jobs):
         default = evaluate(recipes[0], work=Workspace(n_jobs, cache))
+        # Only now, or a spare core would wait for them. The estimators load scikit-learn.
+        from gmmtex.estimators.flaws.estimator import FlawDetector
+        from gmmtex.estimators.segment.estimator import TextureSegmenter
+
+        write_mosaics(folder / "mosaics")
+        write_flawed_set(folder / "surface")
         pieced = mosaic()
         [segmented] = (
             TextureSegmenter(n_jobs=n_jobs).fit([pieced.image], [pieced.strokes]).predict([pieced.image])
