@@ -108,7 +108,7 @@ def _patch_covariances(grey: Floats, patch: int, step: int, out: Floats) -> None
             _finish_row(tops[row % len(tops)], columns, patch, step, running, out[row])
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _finish_row(top: Floats, bottom: Floats, patch: int, step: int, running: Floats, out: Floats) -> None:
     for x in range(top.shape[1]):
         for s in range(SUMS):
@@ -123,7 +123,7 @@ def _finish_row(top: Floats, bottom: Floats, patch: int, step: int, running: Flo
             out[place, s] = (m * product - first * second) / (m * (m - 1))
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _read_line(grey: Floats, y: int, line: Floats) -> None:
     """Row y with a mirrored border, less the region's first pixel, so that a flat region is exactly zero."""
     height, width = grey.shape
@@ -133,7 +133,7 @@ def _read_line(grey: Floats, y: int, line: Floats) -> None:
     line[0], line[width + 1] = line[2], line[width - 1]
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _filter(up: Floats, level: Floats, down: Floats, maps: Floats) -> None:
     for x in range(maps.shape[1]):
         left = up[x] + 2 * level[x] + down[x]
@@ -149,7 +149,7 @@ def _filter(up: Floats, level: Floats, down: Floats, maps: Floats) -> None:
         maps[4, x] = abs(top - 2 * centre + bottom)
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _accumulate(maps: Floats, columns: Floats) -> None:
     runs = maps.shape[1] // LANES
     for run in range(runs):

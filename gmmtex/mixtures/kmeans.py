@@ -145,7 +145,7 @@ def _draw_centres(points: Floats, tiles: Floats, masses: Floats, seed: int, cent
             centres[k, j] = trials[best, j]
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _draw(weights: Floats, target: float, count: int) -> int:
     """The first point at which the running sum of the weights passes `target`."""
     tile = 0
@@ -168,7 +168,7 @@ def _uniform(seed: int, draw: int) -> float:
     return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _assign(tiles: Floats, masses: Floats, centres: Floats, nearest: Floats) -> float:
     """Write each point's nearest centre, the first of equals, and return the inertia."""
     inertia = splat(0.0)

@@ -27,7 +27,7 @@ def workspace(dimension: int) -> Floats:
     return scratch((dimension + 3) * STRIDE)
 
 
-@subroutine
+@subroutine(_nrt=False)
 def m_step(
     tiles: Floats,
     responsibilities: Floats,
@@ -74,7 +74,7 @@ def m_step(
     return degenerate
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _follow_scale(weights: Floats, means: Floats, covariances: Floats, regularisation: Floats) -> None:
     """Regularise each coordinate by its variance within components, which far clusters do not inflate.
 
@@ -97,7 +97,7 @@ def _follow_scale(weights: Floats, means: Floats, covariances: Floats, regularis
         regularisation[i] = max(RELATIVE * (regularisation[i] or widest or furthest or 1.0), 1e-200)
 
 
-@subroutine
+@subroutine(_nrt=False)
 def moments(tiles: Floats, responsibilities: Floats, mean: Floats, covariance: Floats, work: Floats) -> float:
     """Write the weighted mean and covariance, and return the total weight: 0 if it is `EMPTY`."""
     n_tiles, dimension, _ = tiles.shape
@@ -136,7 +136,7 @@ def moments(tiles: Floats, responsibilities: Floats, mean: Floats, covariance: F
     return count
 
 
-@subroutine
+@subroutine(_nrt=False)
 def _add_products(rows: Floats, length: int, sums: Floats) -> None:
     """Add the rows' dot products to the lower triangle of `sums`, in blocks of 4×2 that stay in registers."""
     size = len(sums)
@@ -156,7 +156,7 @@ def _add_products(rows: Floats, length: int, sums: Floats) -> None:
                     sums[row, column] += lane_sum(block[place])
 
 
-@subroutine(fastmath={"reassoc", "contract"})
+@subroutine(fastmath={"reassoc", "contract"}, _nrt=False)
 def factorise(covariances: Floats, factors: Floats, with_margin: bool) -> bool:
     """Write the Cholesky factors. Returns whether a covariance's diagonal had to be raised first.
 

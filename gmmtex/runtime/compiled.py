@@ -11,6 +11,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.sigutils import normalize_signature
 
 from gmmtex.runtime import subroutines
+from gmmtex.runtime.direct_calls import DirectCompiler
 from gmmtex.runtime.kernel_cache import KernelCache
 from gmmtex.runtime.rehearsal import start_rehearsals
 
@@ -42,7 +43,7 @@ class _Kernel(CPUDispatcher):
     """numba's own cache watches one file, not what a kernel calls, and a failed write leaves it stale."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, targetoptions=options)
+        super().__init__(function, targetoptions=options, pipeline_class=DirectCompiler)
         self.stored = KernelCache(function)
 
     @global_compiler_lock

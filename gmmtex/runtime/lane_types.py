@@ -104,7 +104,6 @@ for _symbol, _emit in (operator.neg, lambda b, x: b.fneg(x)), (abs, lambda b, x:
 
 def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, unit: Any) -> Any:
     """Where the `index`-th `unit` starts, in an array or behind a pointer."""
-    data = (
-        array if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, array).data
-    )
+    is_array = isinstance(kind, types.Array)
+    data = context.data_model_manager[kind].get(builder, array, "data") if is_array else array
     return builder.gep(builder.bitcast(data, unit.as_pointer()), [index], inbounds=True)

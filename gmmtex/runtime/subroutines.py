@@ -14,6 +14,8 @@ from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
+from gmmtex.runtime.direct_calls import DirectCompiler
+
 
 class _Unassembled(JITCodeLibrary):
     """Code that is linked with what it calls, and left at that."""
@@ -38,7 +40,9 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
         if (key := (*arguments, flags.get_mangle_string())) not in versions:
             typing, target = cpu_target.typing_context, cpu_target.target_context
             library = _Unassembled(target.codegen(), function.__qualname__)
-            versions[key] = compile_extra(typing, target, function, arguments, None, flags, {}, library)
+            versions[key] = compile_extra(
+                typing, target, function, arguments, None, flags, {}, library, DirectCompiler
+            )
         return versions[key]
 
     @wraps(function)
