@@ -61,7 +61,7 @@ def _choice(beats: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _empty, _zeros = _allocation(zeroed=False), _allocation(zeroed=True)
-_DIRECT = {
+_DIRECT: dict[tuple[Any, int], Any] = {
     **{(np.empty, count): _empty for count in (1, 2)},
     **{(np.zeros, count): _zeros for count in (1, 2)},
     (min, 2): _choice(operator.lt),
