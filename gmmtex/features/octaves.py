@@ -1,6 +1,7 @@
 """Descriptors for finding flaws. They keep direction and contrast, and ignore exposure and uneven light."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Self
 
 import cv2
@@ -78,17 +79,16 @@ class Octaves(Features):
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
         grey, octaves = _logarithm(to_grey(pixels)), self.octaves or MOST_OCTAVES
-        # Jets come column by column, so those of the transposed image lie row by row.
-        pyramid, grids = Pyramid(grey.T.copy()), (regular_grid(grey.shape, 2**i) for i in range(octaves + 1))
-        jets = [pyramid.jets(2**i, Grid(grid.columns, grid.rows))[1:] for i, grid in enumerate(grids)]
+        jets = _derivatives(grey, octaves + 1)
         tones, sizes = np.concatenate([halved(grey[None]), self._colours(pixels)]), list[Floats]()
         maps: dict[str, list[FeatureMap]] = {"points": [], "windows": []}
         for octave in range(octaves):
             stride = 2 ** (octave + 1)
             contrasts = tones - enlarged(blurred(halved(tones, 2), 0.8), tones.shape[1:], 4)
-            roots = np.concatenate([jets[octave][:, ::2, ::2], jets[octave + 1]])
-            points = np.concatenate([contrasts, np.copysign(np.sqrt(np.abs(roots)), roots)])
-            sizes = [*map(halved, sizes[-2:]), _sizes(jets[octave])]
+            points = np.concatenate([contrasts, jets[0][:, ::2, ::2], jets[1]])
+            for plane in points[len(contrasts) :]:  # one at a time, which keeps it in the processor's cache
+                np.copysign(np.sqrt(np.abs(plane)), plane, out=plane)
+            sizes = [*map(halved, sizes[-2:]), _sizes(jets.pop(0))]
             if octave == 0 and "drift" in views:
                 logs = halved(np.log(halved(sizes[0]) + FAINT))
                 maps["drift"] = [drift_map(blurred(logs, 0.85), pixels.shape, 8)]
@@ -164,11 +164,17 @@ def drift_map(planes: Floats, shape: tuple[int, ...], stride: int) -> FeatureMap
     return planar_map(np.concatenate([planes - mean for mean in means]), shape, stride)
 
 
+def _derivatives(grey: Floats, octaves: int) -> list[Floats]:
+    # Jets come column by column, so those of the transposed image lie row by row.
+    pyramid, grids = Pyramid(cv2.transpose(grey)), (regular_grid(grey.shape, 2**i) for i in range(octaves))
+    return [pyramid.jets(2**i, Grid(grid.columns, grid.rows))[1:] for i, grid in enumerate(grids)]
+
+
 def _logarithm(levels: Floats) -> Floats:
     return np.log(np.maximum(levels, 0) + np.float32(DARK))
 
 
 def _sizes(jets: Floats) -> Floats:
     """The sizes of the five derivatives and of the two diagonal slopes, halved."""
-    parts = *jets, jets[0] + jets[1], jets[0] - jets[1]
+    parts = chain(jets, (combine(jets[0], jets[1]) for combine in (np.add, np.subtract)))
     return np.concatenate([halved(np.abs(part)[None]) for part in parts])

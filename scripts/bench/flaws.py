@@ -17,7 +17,7 @@ from scripts.bench.timing import Gauge, Race, Row, side_by_side
 from scripts.flaws import ours
 from scripts.peers.detectors import nearest_patch
 
-SPECK = np.s_[3135:3137, 3134:3139]
+SPECK = np.s_[3455:3457, 3454:3459]
 """Ten pixels, where four tiles meet."""
 
 
@@ -38,7 +38,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield from large_images("Finding flaws in", _speckled, scratch)
     mask = np.asarray(cv2.imread(str(scratch / "maps/large_mask.png"), cv2.IMREAD_GRAYSCALE))
     yield Gauge("A ten-pixel flaw there is missed", not mask[SPECK].any(), "", at_most=0, published=False)
-    mask[3100:3170, 3100:3170] = 0
+    mask[3420:3490, 3420:3490] = 0
     yield Gauge("Flagged pixels elsewhere", int(np.count_nonzero(mask)), "", published=False)
 
 
