@@ -92,7 +92,7 @@ class Codebook:
         """The logarithm of each unit vector's squared distance to the nearest code, smoothed."""
         halves = np.square(self.codes).sum(axis=1, keepdims=True) / 2
         squares = 1 + 2 * (halves - self.codes @ planes.reshape(len(planes), -1)).min(axis=0)
-        return _smoothed(np.log(np.maximum(squares, 0) + 1e-3), planes, min(1, NARROW / stride))
+        return _smoothed(np.log(np.maximum(squares, 0) + 1e-3), planes, 0.5)
 
 
 @dataclass(frozen=True)
