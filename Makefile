@@ -5,6 +5,8 @@ GMMTEX := $(BIN)/gmmtex
 PUBLISHED := results/published
 DEVELOPMENT := .[cluster,neural,pretrained,dev]
 PIP := $(BIN)/python -m pip install --quiet --only-binary :all:
+# pip makes no bytecode for an editable package, and where Python may not either, every start would compile it.
+BYTECODE := $(BIN)/python -m compileall -q gmmtex
 # Nothing is compiled: where the locked versions have no wheels, the newest that do are taken.
 install = $(PIP) --constraint requirements.lock --editable "$(1)" 2> .venv/locked.log || \
 	{ echo "The locked versions do not install here (.venv/locked.log). Taking others."; $(PIP) --editable "$(1)"; }
@@ -75,8 +77,10 @@ $(BIN)/python:
 
 .venv/base: pyproject.toml requirements.lock | $(BIN)/python
 	$(call install,.)
+	$(BYTECODE)
 	touch $@
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(call install,$(DEVELOPMENT))
+	$(BYTECODE)
 	touch .venv/base $@
