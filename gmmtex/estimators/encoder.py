@@ -4,7 +4,8 @@ import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import cache
+from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,9 @@ from gmmtex.images.pixel_format import PixelFormat
 from gmmtex.measures.base import Measure
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.mixtures.batch import Mixtures
+
+POOLED_TOGETHER = 4
+"""Images share the many small steps of an anchored fit, which hold the GIL."""
 
 
 class WeightedPoints(NamedTuple):
@@ -104,13 +108,25 @@ class Encoder:
 
     def pool(self, described: Described, identity: str) -> ByView:
         """A mixture for each set of points, with the count of `repairs` among them."""
-        pooled = {}
-        seeds = [self.seed_for(identity, place) for place in range(max(map(len, described.values())))]
-        for view, sets in described.items():
-            points, weights = zip(*sets, strict=True)
+        return self._pool_together([(described, identity)])[0]
+
+    def _pool_together(self, images: Sequence[tuple[Described, str]]) -> list[ByView]:
+        """The `repairs` are those of all these images."""
+        pooled: list[ByView] = [{} for _ in images]
+        seed_for = cache(self.seed_for)
+        for view in self.views:
+            points, weights = zip(
+                *chain.from_iterable(described[view] for described, _ in images), strict=True
+            )
+            seeds = [
+                seed_for(name, place) for described, name in images for place in range(len(described[view]))
+            ]
             fit = self.features.fit_for(view) or self.mixture
-            mixtures, repairs = fit.fit(points, seeds[: len(sets)], self.state.anchors[view], weights)
-            pooled[view] = {**mixtures.arrays(), "repairs": np.array(repairs)}
+            mixtures, repairs = fit.fit(points, seeds, self.state.anchors[view], weights)
+            ends = accumulate((len(described[view]) for described, _ in images), initial=0)
+            for own, (start, stop) in zip(pooled, pairwise(ends), strict=True):
+                own[view] = {name: a[start:stop] for name, a in mixtures.arrays().items()}
+                own[view]["repairs"] = np.array(repairs)
         return pooled
 
     def embed(self, pooled: Sequence[ByView]) -> ByView:
@@ -123,8 +139,10 @@ class Encoder:
 
     def encode(self, pictures: Sequence[Picture]) -> ByView:
         """All three steps."""
-        described = zip(self.describe(pictures), pictures, strict=True)
-        return self.embed([self.pool(points, picture.digest) for points, picture in described])
+        described = zip(self.describe(pictures), (picture.digest for picture in pictures), strict=True)
+        size = POOLED_TOGETHER if self.mixture.sample_size else 1
+        batches = iter(lambda: list(islice(described, size)), [])
+        return self.embed(list(chain.from_iterable(map(self._pool_together, batches))))
 
     def seed_for(self, *identity: object) -> int:
         """A 32-bit seed from the run's seed and the thing's identity, and not from its place in a batch."""

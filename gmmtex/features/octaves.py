@@ -166,7 +166,10 @@ def drift_map(planes: Floats, shape: tuple[int, ...], stride: int) -> FeatureMap
 
 def _derivatives(grey: Floats, octaves: int) -> list[Floats]:
     # Jets come column by column, so those of the transposed image lie row by row.
-    pyramid, grids = Pyramid(cv2.transpose(grey)), (regular_grid(grey.shape, 2**i) for i in range(octaves))
+    pyramid, grids = (
+        Pyramid(np.ascontiguousarray(grey.T)),
+        (regular_grid(grey.shape, 2**i) for i in range(octaves)),
+    )
     return [pyramid.jets(2**i, Grid(grid.columns, grid.rows))[1:] for i, grid in enumerate(grids)]
 
 

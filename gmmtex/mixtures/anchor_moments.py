@@ -4,10 +4,12 @@ EM's steps work in double precision on tiles of a few hundred points. With thous
 responsibilities that are linear in them before the softmax, this route is several times faster.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from gmmtex.arrays import Floats
-from gmmtex.runtime.compiled import inlined, kernel
+from gmmtex.arrays import Floats, slices
+from gmmtex.runtime.compiled import inlined, kernel, subroutine
 from gmmtex.runtime.lanes import LANES, lane_sum, load, maximum, splat_single, store
 
 CHUNK = 528
@@ -15,20 +17,45 @@ CHUNK = 528
 RUNS = CHUNK // LANES
 GROUP = 8
 """Components whose sums stay in registers together."""
+SETS = 8
+"""Sets in one call, since threads wait for the GIL after each. A tuple of one length is compiled once."""
+
+
+def soft_moments(
+    sets: Sequence[Floats], weights: Sequence[Floats], centre: Floats, slopes: Floats, intercepts: Floats
+) -> Floats:
+    """For each set, the sum of w·r_k·uuᵀ over points x (m, n) with weights w (m,), (K, n + 1, n + 1).
+
+    Here u = (1, x − centre), and r = softmax(slopes · (x − centre) + intercepts). All is in float32.
+    """
+    sums = np.zeros((len(sets), len(slopes), len(centre) + 1, len(centre) + 1))
+    for rows in slices(len(sets), SETS):
+        columns = [np.require(points.T, np.float32, ["C", "W"]) for points in sets[rows]]
+        padded = (tuple([*own] * SETS)[:SETS] for own in (columns, weights[rows]))
+        _add_each(*padded, centre, slopes, intercepts, sums[rows])
+    return sums
 
 
 @kernel
-def soft_moments(
-    columns: Floats, weights: Floats, centre: Floats, slopes: Floats, intercepts: Floats
-) -> Floats:
-    """The sum of w·r_k·uuᵀ over points x (n, m) with weights w (m,), (K, n + 1, n + 1).
+def _add_each(
+    columns: tuple[Floats, ...],
+    weights: tuple[Floats, ...],
+    centre: Floats,
+    slopes: Floats,
+    intercepts: Floats,
+    sums: Floats,
+) -> None:
+    for row in range(len(sums)):
+        _add(columns[row], weights[row], centre, slopes, intercepts, sums[row])
 
-    Here u = (1, x − centre), and r = softmax(slopes · (x − centre) + intercepts).
-    """
+
+@subroutine
+def _add(
+    columns: Floats, weights: Floats, centre: Floats, slopes: Floats, intercepts: Floats, sums: Floats
+) -> None:
     (dimension, count), components = columns.shape, len(slopes)
     lifted, masses = np.zeros((dimension + 1, CHUNK), np.float32), np.zeros((1, CHUNK), np.float32)
     responsibilities = np.zeros((components + GROUP - 1, CHUNK), np.float32)
-    sums = np.zeros((components, dimension + 1, dimension + 1))
     for start in range(0, count, CHUNK):
         size = min(CHUNK, count - start)
         runs, own = (size + LANES - 1) // LANES, weights[start:]
@@ -53,7 +80,6 @@ def soft_moments(
                     group = _products(lifted, responsibilities, runs, first, i, j)
                     for k in range(first, min(first + GROUP, components)):
                         sums[k, i, j] = sums[k, j, i] = sums[k, i, j] + group[k - first]
-    return sums
 
 
 @inlined

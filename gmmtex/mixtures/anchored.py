@@ -80,12 +80,10 @@ class Anchored(MixtureFit):
             centre, whitening = np.zeros_like(centre), np.eye(len(centre))
         slopes, intercepts = anchors @ whitening, -0.5 * np.square(anchors).sum(axis=1)
         constants = [array.astype(np.float32) for array in (centre, slopes, intercepts)]
-        raw = np.empty((len(point_sets), len(anchors), len(centre) + 1, len(centre) + 1))
         even = np.ones(max(map(len, point_sets)), np.float32)
-        for row, points in enumerate(point_sets):
-            own = None if weights is None else weights[row]
-            own = even if own is None else (own / own.max()).astype(np.float32)
-            raw[row] = soft_moments(np.require(points.T, np.float32, ["C", "W"]), own, *constants)
+        given = [None] * len(point_sets) if weights is None else weights
+        masses = [even if own is None else (own / own.max()).astype(np.float32) for own in given]
+        raw = soft_moments(list(point_sets), masses, *constants)
         raw *= (1 + ROUNDING * np.eye(len(centre) + 1)) / raw[..., :1, :1].sum(axis=1, keepdims=True)
         maps = np.zeros(raw.shape[1:])
         maps[:, 0, 0], maps[:, 1:, 0], maps[:, 1:, 1:] = 1, -anchors, whitening
