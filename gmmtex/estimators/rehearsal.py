@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def compiling_ahead(first: "Config", *later: "Config", n_jobs: int | None) -> AbstractContextManager[None]:
     """For a block that runs these configs in turn: spare cores compile the parts that it reaches late."""
     steps: list[tuple[Callable[[Any], None], object]] = [(_compare, first.measure)]
-    for config in later:  # the fit goes last, as it may share k-means with what the block compiles first
+    for config in later:
         steps += [(_compare, config.measure), (_describe, config.features), (_fit, config.mixture)]
     calls = [partial(step, part) for step, part in steps if _is_built_in(part)]
     return rehearsing(calls, thread_count(n_jobs) - 1)
@@ -37,7 +37,9 @@ def _describe(features: Features) -> None:
 
 def _fit(fit: MixtureFit) -> None:
     points = np.random.default_rng(0).normal(size=(100, 2))
-    fit.fit([points], [0], fit.learn(points, 0))
+    # One component needs no k-means, which the block may be compiling just now.
+    for variant in fit.model_copy(update={"components": 1}), fit:
+        variant.fit([points], [0], variant.learn(points, 0))
 
 
 def _compare(measure: Measure) -> None:
