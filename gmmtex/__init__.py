@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gmmtex.runner import compare as compare
     from gmmtex.runner import run as run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `gmmtex --help` loads neither numba nor scikit-learn.
 _HOMES = {

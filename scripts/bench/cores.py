@@ -33,7 +33,11 @@ def rows(scratch: Path) -> Iterator[Row]:
             "predict": [model, *new],
         }
         for command, arguments in commands.items():
-            one, two = (run_process([*GMMTEX, command, *arguments, "--jobs", jobs]) for jobs in (1, 2))
+            seconds = [
+                run_process([*GMMTEX, command, *arguments, "--jobs", jobs])
+                for jobs in sized((1, 2) * 2, (1, 2))
+            ]
+            one, two = min(seconds[::2]), min(seconds[1::2])
             yield Race(
                 f"`{command}`, {task}, {name}, two cores",
                 two,
