@@ -1,10 +1,12 @@
 """TIFF files: which planes make a picture, and what their samples mean."""
 
+import heapq
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +31,8 @@ def tiff_pages(path: Path, start: int, indices: bool) -> Iterator[Page]:
         spans_files = whole.is_ome and any(s.is_multifile or None in s.pages for s in whole.series)
         with TiffFile(path, is_ome=False, is_mmstack=False) if spans_files else whole as file:
             _check_complete(file)
-            planes = ((series.keyframe, read) for series in _pictures(file) for read in _readers(series))
-            for tags, read in islice(planes, start, None):
+            planes = heapq.merge(*map(_placed_readers, _pictures(file)), key=itemgetter(0))
+            for _, tags, read in islice(planes, start, None):
                 yield _interpret(read(), tags, indices)
 
 
@@ -45,6 +47,13 @@ def _check_complete(file: TiffFile) -> None:
 def _pictures(file: TiffFile) -> list[Any]:
     extra = [s.name in NOT_PICTURES or s.keyframe.is_reduced or s.keyframe.is_mask for s in file.series]
     return [series for series, is_extra in zip(file.series, extra, strict=True) if all(extra) or not is_extra]
+
+
+def _placed_readers(series: Any) -> Iterator[tuple[tuple[int, ...], Any, Callable[[], Values]]]:
+    """With each picture's place in the file, where tifffile has only gathered pages of one size."""
+    for number, read in enumerate(_readers(series)):
+        place = series[min(number, len(series) - 1)].treeindex if series.kind == "generic" else ()
+        yield place, series.keyframe, read
 
 
 def _readers(series: Any) -> Iterator[Callable[[], Values]]:

@@ -242,3 +242,11 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, tiff, side):
 def test_other_arrays_are_refused(array, message):
     with pytest.raises(InputError, match=message):
         read(array)
+
+
+def test_pages_of_different_sizes_keep_their_order(tmp_path):
+    shapes = [(20, 20), (30, 25), (20, 20), (18, 18), (30, 25)]
+    first, *others = (Image.fromarray(np.full(shape, n, np.uint8)) for n, shape in enumerate(shapes))
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=others)
+    assert [page.values[0, 0] for page in read_pages(tmp_path / "stack.tif")] == [0, 1, 2, 3, 4]
+    assert next(read_pages(tmp_path / "stack.tif", start=3)).values[0, 0] == 3
