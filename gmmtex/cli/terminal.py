@@ -76,14 +76,18 @@ def _bar(items: Iterable[Any], total: int | None, label: str) -> Iterable[Any]:
     return tqdm(items, desc=label, total=total, leave=False, delay=0.5, unit=" steps")
 
 
-def _log_lines(items: Iterable[Any], total: int | None, label: str) -> Iterator[Any]:
-    """For a pipe or a log file, where a bar would be noise: a line now and then."""
-    last = time.monotonic()
-    for done, item in enumerate(items, 1):
-        yield item
-        if time.monotonic() - last > LOG_SECONDS and done != total:
-            last = time.monotonic()
-            print(f"{label}: {f'{done / total:.0%}' if total else f'{done:,} so far'}", file=sys.stderr)
+class _LogLines:
+    """For a pipe or a log file, where a bar would be noise: a line now and then, whatever the step."""
+
+    def __init__(self) -> None:
+        self.last = time.monotonic()
+
+    def __call__(self, items: Iterable[Any], total: int | None, label: str) -> Iterator[Any]:
+        for done, item in enumerate(items, 1):
+            yield item
+            if time.monotonic() - self.last > LOG_SECONDS and done != total:
+                self.last = time.monotonic()
+                print(f"{label}: {f'{done / total:.0%}' if total else f'{done:,} so far'}", file=sys.stderr)
 
 
 def attach() -> None:
@@ -98,7 +102,7 @@ def attach() -> None:
     logger = logging.getLogger("gmmtex")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
-    watcher.set(_bar if sys.stderr.isatty() else _log_lines)
+    watcher.set(_bar if sys.stderr.isatty() else _LogLines())
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
 
 

@@ -36,12 +36,20 @@ def load_config(
     ):
         source = recipes.get(Path(source).stem, source) if _is_standard_name(source) else source
     if source is None or isinstance(source, Mapping):
-        return _parsed(_overridden(defaults | dict(source or {}), overrides), task)
-    sections = defaults | _read(_expanded(source))
+        return _parsed(_overridden(_over(defaults, source or {}), overrides), task)
+    sections = _over(defaults, _read(_expanded(source)))
     try:
         return _parsed(_overridden(sections, overrides), task)
     except InputError as error:
         raise InputError(f"{source}{' with its overrides' if overrides else ''}: {error}") from None
+
+
+def _over(defaults: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A given section replaces the task's own, but features that name no kind keep the task's."""
+    sections = defaults | dict(given)
+    if "features" in defaults and isinstance(own := given.get("features"), Mapping):
+        sections["features"] = {"kind": defaults["features"]["kind"], **own}
+    return sections
 
 
 def _parsed(sections: Mapping[str, Any], task: str) -> Config:

@@ -40,10 +40,11 @@ class Demands:
     pixel_format: PixelFormat | None = None
     """A trained model's, whose channels the images must have."""
     allows_stacks: bool = True
+    may_skip: bool = True
 
     def aligned_with(self, sources: Sized) -> Self:
         """For answers that have no names, and so must be one for each source, or a lone stack's pages."""
-        return replace(self, allows_stacks=len(sources) == 1)
+        return replace(self, allows_stacks=len(sources) == 1, may_skip=False)
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,7 @@ def survey(
     if bad and not demands.skip_bad:
         lines = [f"  {name}: {reason}" for name, reason in list(bad.items())[:20]]
         remedy = "Mend or remove them, or pass --skip-bad (in a config, dataset.skip_bad) to leave them out."
-        if not all(isinstance(source, Path) for _, source in named):  # only Python gives others
+        if not demands.may_skip or not all(isinstance(source, Path) for _, source in named):  # from Python
             remedy = "Mend or remove them."
         raise InputError("\n".join([f"{counted(len(bad), 'image')} cannot be used:", *lines, remedy]))
     if bad:
@@ -286,4 +287,4 @@ def _check_size(region: Pixels, side: int, left_out: str, *, is_whole: bool) -> 
     if min(height, width) < side:
         found = f"{'it has' if is_whole else 'its quadrants have'} {width}×{height} pixels"
         found += f" without {left_out}" if left_out else ""
-        raise InputError(f"{found}, below the {side}×{side} patch; use a smaller patch or dataset.scale")
+        raise InputError(f"{found}, below the {side}×{side} patch; enlarge it with dataset.scale")
