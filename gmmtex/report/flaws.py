@@ -15,7 +15,7 @@ from gmmtex.experiments.flaws import FlawEvaluation, FlawResults, Verdict
 from gmmtex.experiments.results import FILE_NAME
 from gmmtex.images.display import encode
 from gmmtex.report.map_files import MapFolder
-from gmmtex.report.overlays import LONGEST_SIDE, heat_overlay
+from gmmtex.report.overlays import LONGEST_SIDE, heat_overlay, with_gaps
 from gmmtex.report.pages import write_page
 from gmmtex.report.tables import percent, print_table, printable, write_csv
 
@@ -92,7 +92,9 @@ def _overlay(
     model: FlawModel, found: Inspection, mask: Path | None = None, side: int = LONGEST_SIDE
 ) -> Pixels:
     truth = found.picture.cut(read_mask(mask, found.picture)) if mask else None
-    return heat_overlay(found.pixels, found.prepared_heat(), model.threshold, truth, side)
+    return with_gaps(
+        heat_overlay(found.pixels, found.prepared_heat(), model.threshold, truth, side), found.valid
+    )
 
 
 def _cards(model: FlawModel, verdicts: list[Verdict], n_jobs: int | None) -> list[dict[str, Any]]:

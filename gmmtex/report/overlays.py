@@ -1,9 +1,12 @@
 """Label images and heat maps drawn over the image that they describe."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from gmmtex.arrays import Bools, Floats, Indices, Pixels
+from gmmtex.images.display import LEFT_OUT
 
 LONGEST_SIDE = 4096
 """An overlay is for looking at, so a larger image is shrunk."""
@@ -47,6 +50,13 @@ def heat_overlay(
     return picture
 
 
+def with_gaps(overlay: Pixels, valid: Bools | None) -> Pixels:
+    """Pink where the image has no data. The prepared pixels there are stand-ins, and look like texture."""
+    if valid is not None:
+        overlay[_peaks(~valid, overlay.shape)] = LEFT_OUT
+    return overlay
+
+
 def _backdrop(pixels: Pixels, side: int) -> Pixels:
     """The image in RGB, at most `side` long, and brightened if it is dim."""
     zoom = min(1, side / max(pixels.shape[:2]))
@@ -58,7 +68,7 @@ def _backdrop(pixels: Pixels, side: int) -> Pixels:
     return np.ascontiguousarray(np.broadcast_to(stretched, (*small.shape[:2], 3)))
 
 
-def _peaks(values: Pixels, shape: tuple[int, ...]) -> Pixels:
+def _peaks(values: Any, shape: tuple[int, ...]) -> Any:
     """Shrunk to `shape` by the highest value of each cell, so that a small flaw stays in sight."""
     for axis in (1, 0):
         starts = np.arange(shape[axis]) * values.shape[axis] // shape[axis]

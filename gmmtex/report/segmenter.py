@@ -10,7 +10,7 @@ from gmmtex.errors import counted, listed
 from gmmtex.estimators.segment.model import SegmentationModel, Segmented
 from gmmtex.images.pictures import Picture
 from gmmtex.report.map_files import MapFolder
-from gmmtex.report.overlays import LONGEST_SIDE, class_colours, label_overlay
+from gmmtex.report.overlays import LONGEST_SIDE, class_colours, label_overlay, with_gaps
 from gmmtex.report.tables import print_table
 
 SMOOTHINGS = ("none, as a class is too fine for it", "light", "medium", "strong")
@@ -45,9 +45,9 @@ def write_maps(model: SegmentationModel, picture: Picture, found: Segmented, map
         palette = np.zeros((256, 3), np.uint8)
         palette[model.classes.values] = colours
     maps.write(picture, "labels.png" if labels.itemsize <= 2 else "labels.tif", labels, palette)
-    maps.write(
-        picture, "overlay.jpg", overlay_of(picture.pixels(), found.labels[picture.box], colours, LONGEST_SIDE)
-    )
+    inside = found.labels[picture.box]
+    overlay = overlay_of(picture.pixels(), inside, colours, LONGEST_SIDE)
+    maps.write(picture, "overlay.jpg", with_gaps(overlay, None if inside.all() else inside > 0))
     if found.probabilities is not None:
         maps.write(picture, "probabilities.tif", found.probabilities)
 

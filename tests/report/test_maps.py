@@ -6,7 +6,7 @@ import PIL.Image
 import tifffile
 
 from gmmtex.report.map_files import MapFolder, map_stems
-from gmmtex.report.overlays import FLAGGED, TRUTH, class_colours, heat_overlay, label_overlay
+from gmmtex.report.overlays import FLAGGED, TRUTH, class_colours, heat_overlay, label_overlay, with_gaps
 
 
 def stems(*names):
@@ -35,6 +35,13 @@ def test_maps_keep_their_values(tmp_path):
     with PIL.Image.open(tmp_path / "a_labels.png") as stored:
         assert np.array_equal(stored, labels)
         assert np.array_equal(stored.convert("RGB"), class_colours(2)[labels])
+
+
+def test_an_overlay_shows_where_there_is_no_data():
+    valid = np.ones((40, 40), bool)
+    valid[8:12, 20:24] = False
+    marked = with_gaps(np.zeros((10, 10, 3), np.uint8), valid).any(axis=2)
+    assert np.argwhere(marked).tolist() == [[2, 5]]
 
 
 def test_one_hot_pixel_is_outlined_in_a_shrunken_overlay():

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from gmmtex.arrays import Floats, Indices, Pixels
+from gmmtex.arrays import Bools, Floats, Indices, Pixels
 from gmmtex.config.schema import Config
 from gmmtex.datasets.collection import Collection
 from gmmtex.errors import InputError, counted, listed
@@ -66,6 +66,7 @@ class Inspection(NamedTuple):
     picture: Picture
     pixels: Pixels
     """As prepared."""
+    valid: Bools | None
     coarse: Floats
     """The heat at every other one of them."""
 
@@ -178,7 +179,9 @@ class FlawModel:
             coarse[_points(tile.inner)] = heat
         allowance = self.texture.allowance(shape[0] * shape[1])
         counts = True if image.valid is None else image.valid[::STRIDE, ::STRIDE]
-        return Inspection(picture, image.pixels, np.subtract(coarse, allowance, out=coarse, where=counts))
+        return Inspection(
+            picture, image.pixels, image.valid, np.subtract(coarse, allowance, out=coarse, where=counts)
+        )
 
     def write(self, path: Path) -> None:
         write_model_file(path, TASK, self.config.for_model_file(), training=self.training, head=self.texture)
