@@ -58,7 +58,7 @@ class Octaves(Features):
     @property
     def view_weights(self) -> dict[str, float]:
         """How much each view counts in a heat map."""
-        return {"points": 1 / 2, "windows": 1 / 2, "drift": 3 / 4}
+        return {"points": 1 / 2, "windows": 1 / 2, "drift": 1}
 
     @property
     def smallest_side(self) -> int:
@@ -125,7 +125,7 @@ class OctaveTokens(Octaves):
 
     @property
     def view_weights(self) -> dict[str, float]:
-        return {"points": 1 / 6, "windows": 1 / 6, "tokens": 2 / 3, "token-drift": 0.3}
+        return {"points": 1 / 6, "windows": 1 / 6, "tokens": 2 / 3, "token-drift": 1}
 
     @property
     def reach(self) -> int:

@@ -57,10 +57,18 @@ def test_a_wide_faint_change_is_marked_although_good_parts_differ_more(turns):
 
     patch = np.pad(np.ones((64, 128), bool), ((96, 96), (64, 64)))
     good, tests = [ground(seed) for seed in range(8)], [ground(seed, 0.25) for seed in range(8, 12)]
-    configs = ({"features": {"kind": "octaves", "drift": drift}} for drift in (True, False))
+    configs = ({"features": {"drift": drift}} for drift in (True, False))
     heats = (FlawDetector(config).fit(good).heat_maps(tests) for config in configs)
     found, without = (roc_auc_score(np.ravel([np.rot90(patch, turns)] * 4), np.ravel(own)) for own in heats)
     assert found > max(0.85, without + 0.15)
+
+
+def test_drift_changes_no_threshold_or_mask(detector, bricks):
+    good, tests, _ = bricks
+    plain = FlawDetector({"features": {"drift": False}}).fit(good)
+    assert plain.threshold_ == pytest.approx(detector.threshold_)
+    masks = (np.array(own.heat_maps(tests)) > own.threshold_ for own in (detector, plain))
+    assert np.mean(np.not_equal(*masks)) < 1e-4
 
 
 def test_exposure_is_no_flaw(detector, bricks):

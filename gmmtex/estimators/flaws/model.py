@@ -97,7 +97,7 @@ class FlawModel:
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
         state = EncoderState(pixel_format, {}, {}, config.features.identity)
-        training = Training(state, side, len(shapes), 0, [], np.inf, usual_guesses(good.pictures))
+        training = Training(state, side, len(shapes), 0, [], 0.0, usual_guesses(good.pictures))
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():
             learned, tested = _divide(good, areas)
@@ -172,16 +172,13 @@ class FlawModel:
         coarse = np.empty([-(-side // STRIDE) for side in shape], np.float32)
 
         def heat_of(tile: Tile) -> Floats:
-            return self.texture.heat(self.encoder.describe(image, tile))[_points(tile.within)]
+            layers = self.encoder.describe(image, tile)
+            return self.texture.heat(layers, math.prod(shape), self.threshold)[_points(tile.within)]
 
         heats = run_tasks(heat_of, tiles, n_jobs=threads, label="tiles" * (len(tiles) > 4), local=True)
         for tile, heat in zip(tiles, heats, strict=True):
             coarse[_points(tile.inner)] = heat
-        allowance = self.texture.allowance(shape[0] * shape[1])
-        counts = True if image.valid is None else image.valid[::STRIDE, ::STRIDE]
-        return Inspection(
-            picture, image.pixels, image.valid, np.subtract(coarse, allowance, out=coarse, where=counts)
-        )
+        return Inspection(picture, image.pixels, image.valid, coarse)
 
     def write(self, path: Path) -> None:
         write_model_file(path, TASK, self.config.for_model_file(), training=self.training, head=self.texture)

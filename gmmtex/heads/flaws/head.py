@@ -78,9 +78,16 @@ class GoodTexture:
     growth: float = 0.0
     """See `peak_growth`."""
 
-    def heat(self, layers: Layers) -> Floats:
-        """At the points of the finest layer. It is about 0 on good texture, and 0 where nothing is valid."""
-        return _heat(layers, _surprises(self.mixtures, layers), self.baselines)
+    def heat(self, layers: Layers, area: int, threshold: float) -> Floats:
+        """At the finest layer's points, in a part of an image of this area. It is 0 where nothing is valid.
+
+        Drift spreads far round a clear flaw, so it only lifts a faint heat, and never near the threshold.
+        """
+        heat_of = partial(_heat, layers, _surprises(self.mixtures, layers), self.baselines)
+        heat, drift = heat_of() - np.float32(self.allowance(area)) * layers[0].valid, heat_of(of_drift=True)
+        squares, ceiling = np.square(np.maximum(heat, 0)), min(1, threshold / 2)
+        lift = np.maximum(ceiling**2 - squares, 0) * drift / (drift + CALM)
+        return np.where(lift > 0, np.sqrt(squares + lift), heat)
 
     def allowance(self, area: float) -> float:
         """How much higher a good image of this area peaks than a training image, by chance alone."""
@@ -187,21 +194,18 @@ def _surprises(mixtures: Sequence[Normality], layers: Layers) -> list[Floats]:
     ]
 
 
-def _heat(layers: Layers, surprises: Sequence[Floats], baselines: Sequence[Baseline]) -> Floats:
-    """The root of sharp² + drift, in which drift orders what is faint and hardly moves a peak.
-
-    It is scaled so that it equals `sharp` at 0 and 1, where the drift is usual.
-    """
-    finest, usual = layers[0], 0.0
-    sharp, drift = np.zeros((2, *finest.valid.shape), np.float32)
+def _heat(
+    layers: Layers, surprises: Sequence[Floats], baselines: Sequence[Baseline], *, of_drift: bool = False
+) -> Floats:
+    """The weighted sum over the layers of drift, or over the others."""
+    finest, floor = layers[0], CALM if of_drift else 0.0
+    total = np.zeros(finest.valid.shape, np.float32)
     for layer, surprise, baseline in zip(layers, surprises, baselines, strict=True):
-        total, floor = (drift, CALM) if layer.kind is Drift else (sharp, 0.0)
-        # Cut off, so that a dull layer does not cancel a surprised one.
-        heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings) + floor, 0)
-        total += enlarged(heat[None], total.shape, layer.stride // finest.stride)[0]
-        usual += layer.weight * floor
-    low, high = math.sqrt(usual), math.sqrt(1 + usual)
-    return (np.sqrt(sharp * sharp + drift) - low) * finest.valid / (high - low)
+        if (layer.kind is Drift) == of_drift:
+            # Cut off, so that a dull layer does not cancel a surprised one.
+            heat = layer.weight * np.maximum(baseline.heat(surprise, layer.rings) + floor, 0)
+            total += enlarged(heat[None], total.shape, layer.stride // finest.stride)[0]
+    return total * finest.valid
 
 
 def area_of(layers: Layers) -> int:
