@@ -49,6 +49,7 @@ def run_tasks(
     """
     total = len(tasks) if isinstance(tasks, Sized) else total
     threads, remote, remaining = thread_count(n_jobs), None if local else cluster.get(), iter(tasks)
+    _keep_freed_memory()
     with single_threaded():
         first = list(islice(remaining, 2))
         results: Iterable[Result] = map(function, chain(first, remaining))
@@ -66,14 +67,18 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 @cache
+def _keep_freed_memory() -> None:
+    """Freeing a large block makes glibc keep smaller ones, which each task would otherwise fault in anew."""
+    np.empty(31 * 2**20, np.uint8)
+
+
+@cache
 def _cores() -> int:
     return import_module("joblib").cpu_count()  # it knows a container's quota
 
 
 @contextmanager
 def _threads(count: int, function: Callable[[Any], Any]) -> Iterator[Workers]:
-    # Freeing a large block makes glibc keep smaller ones. Handing their pages back would stall every thread.
-    np.empty(31 * 2**20, np.uint8)
     pool = ThreadPoolExecutor(count)
     try:
         yield Workers(lambda task: pool.submit(function, task), count)
