@@ -56,7 +56,10 @@ def token_planes(network: Network, pixels: Pixels, stride: int = STRIDE) -> list
             planes = np.moveaxis(tokens / (np.linalg.norm(tokens, axis=2, keepdims=True) + 1e-9), -1, 0)
             down = _spread(rows, len(tokens), height, stride)
             across = _spread(columns, tokens.shape[1], width, stride)
-            totals[depth] = totals.get(depth, 0) + down @ planes @ across.T
+            if depth not in totals:
+                totals[depth] = np.zeros((len(planes), len(down), len(across)), np.float32)
+            ys, xs = (slice(-(-span.start // stride), -(-span.stop // stride)) for span in (rows, columns))
+            totals[depth][:, ys, xs] += down[ys] @ planes @ across[xs].T
     return list(totals.values())
 
 

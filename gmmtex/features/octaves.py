@@ -147,9 +147,9 @@ class OctaveTokens(Octaves):
             zoom, spacing = self.zoom or 1, TOKEN_STRIDE if self.blend else TOKEN_STRIDE // 2
             seen = pixels if pixels.shape[2:] == (3,) else to_grey(pixels)
             seen = cv2.resize(seen, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-            depths = token_planes(load_network(self.network, self.depths), seen, spacing)
-            # A blend of tokens is shorter than each, and would seem more usual.
-            units = [planes / (np.linalg.norm(planes, axis=0) + 1e-9) for planes in depths]
+            units = token_planes(load_network(self.network, self.depths), seen, spacing)
+            for planes in units:  # a blend of tokens is shorter than each, and would seem more usual
+                planes /= np.sqrt(np.einsum("nyx,nyx->yx", planes, planes)) + 1e-9
             described["tokens"] = [planar_map(planes, pixels.shape, spacing // zoom) for planes in units]
             if "token-drift" in views:
                 means = blurred(halved(units[0]), 0.7)

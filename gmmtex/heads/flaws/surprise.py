@@ -91,7 +91,11 @@ class Codebook:
     def surprise(self, planes: Floats, stride: int) -> Floats:
         """The logarithm of each unit vector's squared distance to the nearest code, smoothed."""
         halves = np.square(self.codes).sum(axis=1, keepdims=True) / 2
-        squares = 1 + 2 * (halves - self.codes @ planes.reshape(len(planes), -1)).min(axis=0)
+        points = planes.reshape(len(planes), -1)
+        least = [
+            (halves - self.codes @ points[:, part]).min(axis=0) for part in slices(points.shape[1], 2048)
+        ]
+        squares = 1 + 2 * np.concatenate(least)
         return _smoothed(np.log(np.maximum(squares, 0) + 1e-3), planes, 0.5)
 
 
