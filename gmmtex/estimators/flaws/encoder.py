@@ -18,6 +18,8 @@ from gmmtex.images.tiles import Tile, tiles_of
 from gmmtex.runtime.cache import Cache
 
 STEP = 1536
+ROOMY_PIXELS = 30 * 10**6
+"""Beside a larger image and a network, memory has room only for smaller tiles, whose overlaps cost time."""
 KINDS: dict[str, type[Normality]] = {"drift": Drift, "token-drift": Drift, "tokens": Codebook}
 
 
@@ -31,7 +33,9 @@ class FlawEncoder:
         return picture.image(self.pixel_format)
 
     def tiles(self, image: Image) -> list[Tile]:
-        return tiles_of(image.pixels.shape, STEP, self.features.reach)
+        shape = image.pixels.shape
+        is_tight = self.features.network_views and shape[0] * shape[1] > ROOMY_PIXELS
+        return tiles_of(shape, STEP // 2 if is_tight else STEP, self.features.reach)
 
     def describe(self, image: Image, tile: Tile) -> Layers:
         """The layers of the tile's outer box."""
