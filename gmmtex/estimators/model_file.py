@@ -20,6 +20,13 @@ from gmmtex.runtime.versions import versions
 FORMAT = 3
 KIND = "gmmtex model"
 ARRAY = "$array"
+FORMAT_2_FEATURES: dict[str, dict[str, Any]] = {
+    "dense": {"bands": 0},
+    "dense-tokens": {"bands": 0},
+    "octaves": {"bands": 0, "drift": False},
+    "octave-tokens": {"bands": 0, "drift": False, "depths": [0.5, 1], "blend": True},
+}
+"""By kind, the settings that such a model was trained with, whatever its file says."""
 
 State = TypeVar("State")
 
@@ -62,7 +69,11 @@ class ModelFile:
         return self.header.get("task", "classify")
 
     def config(self) -> Config:
-        return Config.parse(self.header["config"])
+        sections = self.header["config"]
+        if self.header["format"] == 2:
+            features = sections["features"]
+            sections = sections | {"features": features | FORMAT_2_FEATURES.get(features["kind"], {})}
+        return Config.parse(sections)
 
     def state(self, name: str, kind: type[State]) -> State:
         """One of the states, checked against its type. Only its own arrays are read."""

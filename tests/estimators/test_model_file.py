@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gmmtex import TextureClassifier
+from gmmtex import FlawDetector, TextureClassifier, TextureSegmenter
+from gmmtex.datasets.mosaics import mosaic
 from gmmtex.errors import InputError
 from gmmtex.estimators import model_file
 from gmmtex.estimators.classify.stored import read_model
@@ -30,6 +31,19 @@ def test_a_stored_model_of_each_format_gives_the_answers_it_gave(version, recipe
     classifier.save(tmp_path / "again")
     again = TextureClassifier.load(tmp_path / "again")
     np.testing.assert_array_equal(again.predict_proba(expected["images"]), found)
+
+
+@pytest.mark.parametrize(
+    ("task", "estimator", "answer"),
+    [("flaws", FlawDetector, "heat_maps"), ("segment", TextureSegmenter, "predict_proba")],
+)
+def test_bands_that_format_2_ignored_stay_ignored(task, estimator, answer, tmp_path):
+    sample, images = STORED / f"model-2-{task}.gmmtex", [mosaic().image]
+    arrays, header = read_arrays(sample)
+    header["config"]["features"]["bands"] = 2
+    write_arrays(tmp_path / "model", arrays, header)
+    found, expected = (getattr(estimator.load(path), answer)(images) for path in (tmp_path / "model", sample))
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_numpy_opens_a_model_without_gmmtex():

@@ -39,8 +39,6 @@ LEARNED_PIXELS = 12 * 10**6
 """The mixtures are learned from about this many pixels. Further images only set the threshold."""
 LEARNED_PICTURES = 200
 STRIDE = 2
-FORMAT_2 = {"octaves": {"drift": False}, "octave-tokens": {"drift": False, "depths": [0.5, 1], "blend": True}}
-"""The settings that such a file does not name."""
 
 Result = TypeVar("Result")
 
@@ -187,9 +185,6 @@ class FlawModel:
     def read(cls, path: Path) -> Self:
         file = ModelFile.open(path, TASK)
         with file.reading():
-            if file.header["format"] == 2:
-                features = file.header["config"]["features"]
-                features |= FORMAT_2[features["kind"]]
             return cls(file.config(), file.state("training", Training), file.state("head", GoodTexture))
 
     def __repr__(self) -> str:
