@@ -142,7 +142,7 @@ class OctaveTokens(Octaves):
         )
 
     def describe(self, pixels: Pixels, views: Sequence[str]) -> dict[str, list[FeatureMap]]:
-        described = super().describe(pixels, views) if "points" in views else {}
+        described = super().describe(pixels, views) if set(views) - set(self.network_views) else {}
         if "tokens" in views:
             zoom, spacing = self.zoom or 1, TOKEN_STRIDE if self.blend else TOKEN_STRIDE // 2
             seen = pixels if pixels.shape[2:] == (3,) else to_grey(pixels)

@@ -135,6 +135,7 @@ def _low_rank(
 
     without_held = np.zeros((size, size + n_classes))
     deque(sums_over(np.setdiff1d(plan.rows, plan.held), without_held), 0)
-    means = np.vstack([np.empty((0, size)), *sums_over(plan.held, with_held := without_held.copy())])
+    with_held = without_held.copy()
+    means = np.vstack([np.empty((0, size)), *sums_over(plan.held, with_held)])
     first, coefficients = spread(solve, [without_held, with_held])
     return Ridge(coefficients, means @ first)

@@ -1,7 +1,5 @@
 """Label images and heat maps drawn over the image that they describe."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -53,7 +51,7 @@ def heat_overlay(
 def with_gaps(overlay: Pixels, valid: Bools | None) -> Pixels:
     """Pink where the image has no data. The prepared pixels there are stand-ins, and look like texture."""
     if valid is not None:
-        overlay[_peaks(~valid, overlay.shape)] = LEFT_OUT
+        overlay[_peaks((~valid).view(np.uint8), overlay.shape) > 0] = LEFT_OUT
     return overlay
 
 
@@ -68,7 +66,7 @@ def _backdrop(pixels: Pixels, side: int) -> Pixels:
     return np.ascontiguousarray(np.broadcast_to(stretched, (*small.shape[:2], 3)))
 
 
-def _peaks(values: Any, shape: tuple[int, ...]) -> Any:
+def _peaks(values: Pixels, shape: tuple[int, ...]) -> Pixels:
     """Shrunk to `shape` by the highest value of each cell, so that a small flaw stays in sight."""
     for axis in (1, 0):
         starts = np.arange(shape[axis]) * values.shape[axis] // shape[axis]

@@ -59,6 +59,14 @@ def run_tasks(
         yield from tracked(results, total, label)
 
 
+def map_on_threads(
+    function: Callable[..., Result], *arguments: Iterable[Any], n_jobs: int | None
+) -> list[Result]:
+    """`map` over equally long arguments, on this machine's threads."""
+    rows = zip(*arguments, strict=True)
+    return list(run_tasks(lambda row: function(*row), rows, n_jobs=n_jobs, local=True))
+
+
 def thread_count(n_jobs: int | None) -> int:
     """As in scikit-learn: None is 1, -1 is every core, and -2 all but one."""
     if n_jobs == 0:

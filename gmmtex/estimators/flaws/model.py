@@ -66,7 +66,7 @@ class Inspection(NamedTuple):
     """As prepared."""
     valid: Bools | None
     coarse: Floats
-    """The heat at every other one of them."""
+    """The heat at every other one of the pixels."""
 
     @property
     def score(self) -> float:
@@ -95,6 +95,7 @@ class FlawModel:
         shapes = np.array([_prepared_shape(picture) for picture in good.pictures])
         pixel_format, side = pixel_format_of(good.pictures), int(np.median(shapes.min(axis=1)))
         state = EncoderState(pixel_format, {}, {}, config.features.identity)
+        # With a threshold of 0, drift has no part in the peaks that set the real one.
         training = Training(state, side, len(shapes), 0, [], 0.0, usual_guesses(good.pictures))
         areas, seed = shapes.prod(axis=1), config.splits.seed
         with single_threaded():

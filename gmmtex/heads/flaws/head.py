@@ -16,7 +16,7 @@ from gmmtex.heads.flaws.baseline import Baseline
 from gmmtex.heads.flaws.surprise import Drift, Normality
 from gmmtex.mixtures.base import MixtureFit
 from gmmtex.planes import enlarged
-from gmmtex.runtime.parallel import run_tasks
+from gmmtex.runtime.parallel import map_on_threads
 from gmmtex.settings import Settings
 
 FOLDS = 4
@@ -135,10 +135,10 @@ class _Folds:
         folds = np.unique([patch.group for patch in patches], return_inverse=True)[1] % FOLDS
         stacks = list(zip(*(patch.layers for patch in patches), strict=True))
         learn = partial(_mixtures, teachers=_teachers(folds), fit=fit, seed=seed)
-        mixtures = list(zip(*run_tasks(learn, stacks, n_jobs=n_jobs, local=True), strict=True))
-        pairs = [(mixtures[fold], patch.layers) for fold, patch in zip(folds, patches, strict=True)]
-        surprises = run_tasks(lambda pair: _surprises(*pair), pairs, n_jobs=n_jobs, local=True)
-        return cls(patches, folds, list(mixtures[-1]), list(surprises), n_jobs)
+        mixtures = list(zip(*map_on_threads(learn, stacks, n_jobs=n_jobs), strict=True))
+        layers = [patch.layers for patch in patches]
+        surprises = map_on_threads(_surprises, [mixtures[fold] for fold in folds], layers, n_jobs=n_jobs)
+        return cls(patches, folds, list(mixtures[-1]), surprises, n_jobs)
 
     def held_out(self, area: float, doubted: Sequence[int] = ()) -> HeldOut:
         """The `doubted` units get a peak, but no say in what is usual."""
@@ -146,12 +146,11 @@ class _Folds:
         teachers = _teachers(self.folds)
         trusted = teachers & ~np.isin(units, doubted)
         trusted = np.where(trusted.any(axis=1, keepdims=True), trusted, teachers)
-        stacks = zip(*(patch.layers for patch in self.patches), strict=True)
-        spread = partial(run_tasks, n_jobs=self.n_jobs, local=True)
-        by_layer = zip(stacks, zip(*self.surprises, strict=True), strict=True)
-        baselines = list(zip(*spread(lambda pair: _baselines(trusted, *pair), by_layer), strict=True))
-        rows = zip(self.patches, self.surprises, self.folds, strict=True)
-        heats = list(spread(lambda row: _heat(row[0].layers, row[1], baselines[row[2]]), rows))
+        layers, spread = [patch.layers for patch in self.patches], partial(map_on_threads, n_jobs=self.n_jobs)
+        stacks = zip(*layers, strict=True)
+        by_layer = spread(partial(_baselines, trusted), stacks, zip(*self.surprises, strict=True))
+        baselines = list(zip(*by_layer, strict=True))
+        heats = spread(_heat, layers, self.surprises, [baselines[fold] for fold in self.folds])
         growth = peak_growth(list(compress(heats, trusted[-1])))
         texture, peaks = GoodTexture(self.mixtures, list(baselines[-1]), area, growth), {}
         for unit in np.unique(units).tolist():

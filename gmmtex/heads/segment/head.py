@@ -9,20 +9,12 @@ from typing import Self
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.segment.marks import (
-    Piece,
-    Windows,
-    all_survive,
-    drawn,
-    for_pieces,
-    hits,
-    thinned,
-    total_counts,
-)
+from gmmtex.heads.segment.marks import Piece, Windows, all_survive, drawn, hits, thinned, total_counts
 from gmmtex.heads.segment.perceptron import Perceptron
 from gmmtex.heads.segment.smoothing import STRONGEST, regions, smoothed
 from gmmtex.heads.segment.strokes import grown
 from gmmtex.planes import enlarged, softmax
+from gmmtex.runtime.parallel import map_on_threads
 
 POINTS_PER_PIECE, MOST_POINTS = 5000, 60_000
 POINTS_PER_STEP = 50
@@ -78,7 +70,7 @@ def _strongest_smoothing(perceptron: Perceptron, pieces: Sequence[Piece], n_jobs
     for piece in pieces:
         if len(marked) < JUDGED_PIECES or not total_counts(marked, len(perceptron.output)).all():
             marked.append(thinned(piece.marks, 2))
-    spread = partial(for_pieces, n_jobs=n_jobs)
+    spread = partial(map_on_threads, n_jobs=n_jobs)
     scores = spread(perceptron.scores, [piece.windows.levels for piece in pieces[: len(marked)]])
     unsmoothed = spread(partial(hits, stride=2), scores, marked)
     for smoothing in range(STRONGEST, 0, -1):

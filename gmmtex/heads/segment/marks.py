@@ -1,7 +1,7 @@
 """Marks, which are each pixel's class counted from 1 or else 0, and the windows that they teach."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,8 +16,6 @@ BALANCE = 0.3
 FEWEST_DRAWN = 50
 SURVIVING = 0.85
 """The share of each class's marks that smoothing must leave to it."""
-
-Result = TypeVar("Result")
 
 
 class Windows(NamedTuple):
@@ -62,14 +60,6 @@ def drawn(
 
     parts = run_tasks(draw, enumerate(pieces), n_jobs=n_jobs, local=True)
     return Sample(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def for_pieces(
-    function: Callable[..., Result], *arguments: Iterable[Any], n_jobs: int | None
-) -> list[Result]:
-    """`map`, on threads."""
-    rows = zip(*arguments, strict=True)
-    return list(run_tasks(lambda row: function(*row), rows, n_jobs=n_jobs, local=True))
 
 
 def thinned(marks: Indices, step: int) -> Indices:

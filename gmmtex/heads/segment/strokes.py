@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from gmmtex.arrays import Floats, Indices
-from gmmtex.heads.segment.marks import Piece, all_survive, class_counts, for_pieces, hits, thinned
+from gmmtex.heads.segment.marks import Piece, all_survive, class_counts, hits, thinned
 from gmmtex.heads.segment.perceptron import Levels, features_at, standardising
 from gmmtex.heads.segment.smoothing import STRONGEST, regions, smoothed
 from gmmtex.planes import enlarged, highest
+from gmmtex.runtime.parallel import map_on_threads
 
 ROUNDS = 3
 STRIDE, LEVEL = 2**STRONGEST, STRONGEST - 1
@@ -24,7 +25,7 @@ def grown(pieces: Sequence[Piece], n_classes: int, n_jobs: int | None) -> list[P
     A linear discriminant labels a coarse grid, and the regions that hold a stroke of their own class
     teach the next one.
     """
-    spread = partial(for_pieces, n_jobs=n_jobs)
+    spread = partial(map_on_threads, n_jobs=n_jobs)
     halves, seeds = (spread(partial(thinned, step=step), [p.marks for p in pieces]) for step in (2, STRIDE))
     windows, reached = spread(_wide_windows, [piece.windows.levels for piece in pieces]), seeds
     mean, gain = standardising(np.concatenate([X[:: 2 * len(pieces) + 1] for X in windows]))
